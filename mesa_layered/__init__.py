@@ -1,0 +1,37 @@
+"""Layered learning for the agents of any Mesa model."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from mesa_layered.activation import SimultaneousActivation
+    from mesa_layered.evolution import Hooks, InnerGA, OuterGA
+    from mesa_layered.experiments import compare
+    from mesa_layered.learners import AdaptivePreset, Case, CaseLearner, PaperPreset
+
+__all__ = [
+    "AdaptivePreset",
+    "Case",
+    "CaseLearner",
+    "Hooks",
+    "InnerGA",
+    "OuterGA",
+    "PaperPreset",
+    "SimultaneousActivation",
+    "compare",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `mesa-layered --help` loads neither Mesa nor Numba.
+    if name in __all__:
+        for part in ("learners", "evolution", "activation", "experiments"):
+            module = importlib.import_module(f"{__name__}.{part}")
+            if hasattr(module, name):
+                globals()[name] = getattr(module, name)
+                return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

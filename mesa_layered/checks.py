@@ -1,0 +1,74 @@
+"""Checks of users' input. Each message names the setting, the bad value and the remedy."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+
+
+def whole_number(name: str, value: Any, least: int, most: int = 10**15) -> int:
+    """Return ``value`` as an int, if it is a whole number from ``least`` to ``most``."""
+    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+        raise TypeError(f"{name} must be a whole number, got {value!r}.")
+    _require_range(name, value, least, most)
+    return int(value)
+
+
+def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    """Return ``value`` as a float, if it is a finite number from ``least`` to ``most``."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, got {value!r}.")
+    if not math.isfinite(value):
+        raise ValueError(f"{name} must be finite, got {value}.")
+    _require_range(name, value, least, most)
+    return float(value)
+
+
+def flag(name: str, value: Any) -> bool:
+    """Return ``value`` as a bool, if it is one."""
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {value!r}.")
+    return bool(value)
+
+
+def one_of(name: str, value: Any, choices: Collection[str]) -> str:
+    """Return ``value``, if it is among ``choices``. The error suggests the closest one."""
+    if isinstance(value, str) and value in choices:
+        return value
+    closest = difflib.get_close_matches(str(value).lower(), choices, n=1)
+    hint = f" Did you mean {closest[0]!r}?" if closest else ""
+    raise ValueError(f"Unknown {name} {value!r}.{hint} Choose from: {', '.join(choices)}.")
+
+
+def function(name: str, value: Any) -> Callable[..., Any]:
+    """Return ``value``, if it can be called."""
+    if not callable(value):
+        raise TypeError(f"{name} must be a function, got {value!r}.")
+    return value  # type: ignore[no-any-return]
+
+
+def subclass(name: str, value: Any, base: type) -> None:
+    """Refuse anything but ``base`` or a subclass of it."""
+    if not (isinstance(value, type) and issubclass(value, base)):
+        raise TypeError(f"{name} must be {base.__name__} or a subclass of it, got {value!r}.")
+
+
+def generator(rng: Any) -> np.random.Generator:
+    """Return ``rng`` if it is a NumPy generator, or a new one if it is an integer seed."""
+    if isinstance(rng, np.random.Generator):
+        return rng
+    if isinstance(rng, int | np.integer):
+        return np.random.default_rng(whole_number("rng", rng, 0, 2**128))
+    raise TypeError(
+        f"rng must be a NumPy Generator, such as model.rng, or an integer seed, got {rng!r}."
+    )
+
+
+def _require_range(name: str, value: Any, least: float, most: float) -> None:
+    if value < least:
+        raise ValueError(f"{name} must be at least {least:,}, got {value}.")
+    if value > most:
+        raise ValueError(f"{name} must be at most {most:,}, got {value}.")

@@ -1,0 +1,118 @@
+"""Running GAs and other functions at their times, from a model's own ``step``."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import mesa
+import numpy as np
+import pandas as pd
+
+from mesa_layered import checks
+from mesa_layered.evolution.inner_ga import InnerGA
+from mesa_layered.evolution.outer_ga import OuterGA
+from mesa_layered.evolution.records import COLUMNS, Recorder
+from mesa_layered.streams import draw_seed
+
+Hook: TypeAlias = InnerGA | OuterGA | Callable[[Any], object]
+
+
+class Hooks:
+    """Runs hooks in the order given, each every so many steps, and records each generation.
+
+    Keep it on the model, and call `step` at the end of the model's own.
+
+    Args:
+        model: The model. Its ``rng`` is drawn from once, unless ``rng`` is given.
+        *hooks: An `InnerGA`, an `OuterGA`, or a function ``f(model)`` to call at every step.
+        record_every: Steps between records of a population that has no `OuterGA`.
+        rng: A NumPy generator or an integer that seeds the hooks' own generator.
+
+    Attributes:
+        steps: How many steps have ended.
+    """
+
+    def __init__(
+        self,
+        model: mesa.Model,
+        *hooks: Hook,
+        record_every: int = 100,
+        rng: np.random.Generator | int | None = None,
+    ) -> None:
+        if not isinstance(model, mesa.Model):
+            raise TypeError(f"The first argument of Hooks must be the model, got {model!r}.")
+        self.model = model
+        self.steps = 0
+        self._record_every = checks.whole_number("record_every", record_every, 1)
+        self._rng = np.random.default_rng(
+            draw_seed(checks.generator(model.rng if rng is None else rng))
+        )
+        self._timetable: tuple[tuple[Hook, int], ...] = ()
+        self._recorders: dict[tuple[Any, str], Recorder] = {}
+        for hook in hooks:
+            self.add(hook)
+
+    def add(self, hook: Hook, *, every: int | None = None) -> None:
+        """Add a hook after the others. A function runs ``every`` so many steps, by default 1."""
+        if not isinstance(hook, InnerGA | OuterGA):
+            if isinstance(hook, type) or not callable(hook):
+                raise TypeError(
+                    "A hook must be an InnerGA(...), an OuterGA(...) or a function that takes "
+                    f"the model, got {hook!r}."
+                )
+            period = checks.whole_number("every", 1 if every is None else every, 1)
+            self._timetable += ((hook, period),)
+            return
+        if every is not None:
+            raise TypeError(f"Give every={every} to the {type(hook).__name__} itself.")
+        recorder = self._recorders.setdefault(
+            (hook.agents, hook.learner), Recorder(hook.agents, hook.learner, self._record_every)
+        )
+        if isinstance(hook, OuterGA):
+            recorder.every = hook.every
+        self._timetable += ((hook, hook.every),)
+
+    @property
+    def timetable(self) -> tuple[tuple[Hook, int], ...]:
+        """Each hook with its period, in the order in which they run."""
+        return self._timetable
+
+    @property
+    def records(self) -> pd.DataFrame:
+        """A row for each generation of each population that has a GA."""
+        rows = [row for recorder in self._recorders.values() for row in recorder.rows()]
+        frame = pd.DataFrame(rows, columns=list(COLUMNS))
+        return frame.sort_values("step", kind="stable", ignore_index=True)
+
+    def step(self) -> None:
+        """End a step: run the hooks that are due."""
+        self._end_steps(1, None)
+
+    def quiet_steps(self, besides: InnerGA | None) -> int:
+        """Count the steps up to and including the next at which something is due.
+
+        A compiled loop that runs the first hook, ``besides``, itself may take that many steps
+        at once. It then calls `catch_up`.
+        """
+        periods = [every for hook, every in self._timetable if hook is not besides]
+        periods += [recorder.every for recorder in self._recorders.values()]
+        return min([every - self.steps % every for every in periods], default=2**62)
+
+    def catch_up(self, steps: int, besides: InnerGA | None) -> None:
+        """End the steps that a compiled loop took, at most `quiet_steps` of them."""
+        self._end_steps(steps, besides)
+
+    def _end_steps(self, steps: int, besides: InnerGA | None) -> None:
+        self.steps += steps
+        outcomes = {}
+        for hook, every in self._timetable:
+            if self.steps % every or hook is besides:
+                continue
+            if isinstance(hook, OuterGA):
+                outcomes[hook.agents, hook.learner] = hook.run(self.model, self.steps, self._rng)
+            elif isinstance(hook, InnerGA):
+                hook.run(self.model, self.steps, self._rng)
+            else:
+                hook(self.model)
+        for population, recorder in self._recorders.items():
+            if self.steps % recorder.every == 0:
+                recorder.record(self.model, self.steps, outcomes.get(population))

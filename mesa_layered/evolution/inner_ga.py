@@ -1,0 +1,150 @@
+"""The GA that runs inside each agent, on its cases, all through its life."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import mesa
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.evolution import breeding
+from mesa_layered.kernels import Records, interpreted
+from mesa_layered.learners import Case, CaseLearner, Cases
+from mesa_layered.learners.case_base import NO_CASE
+from mesa_layered.learners.cases import check_situation
+from mesa_layered.population import Population, check_population, learner_of, members
+
+Rng = np.random.Generator
+
+
+@dataclass(frozen=True)
+class InnerGA:
+    """Breeds one new case in each agent's `CaseLearner` every few steps. Give it to `Hooks`.
+
+    Attributes:
+        agents: An agent class, or a function that returns the agents.
+        every: Steps between offspring.
+        learner: The attribute in which an agent keeps its learner.
+        selection: The size of a tournament, or ``f(cases, rng)``, which returns the index of
+            one parent.
+        crossover: ``f(mother, father, rng)``, which returns a `Case`. By default the
+            situations are joined at one point and the action comes from either parent.
+        mutation: The starting chance of a random action, or ``f(offspring, rng)``, which
+            returns a `Case`.
+        mutation_half_life: The steps after which that chance has halved.
+        replacement: ``f(cases, offspring, rng)``, which returns the index of the case to
+            replace, or None to add the offspring. By default the learner's preset decides.
+    """
+
+    agents: Population
+    _: KW_ONLY
+    every: int = 3
+    learner: str = "learner"
+    selection: int | Callable[[Cases, Rng], int] = 2
+    crossover: Callable[[Case, Case, Rng], Case] | None = None
+    mutation: float | Callable[[Case, Rng], Case] = 0.05
+    mutation_half_life: int = 60_000
+    replacement: Callable[[Cases, Case, Rng], int | None] | None = None
+
+    def __post_init__(self) -> None:
+        check_population(self.agents)
+        checks.whole_number("every", self.every, 1)
+        checks.whole_number("mutation_half_life", self.mutation_half_life, 1)
+        if not callable(self.selection):
+            checks.whole_number("selection", self.selection, 1, 1000)
+        if not callable(self.mutation):
+            checks.number("mutation", self.mutation, 0, 1)
+        for name in ("crossover", "replacement"):
+            if getattr(self, name) is not None:
+                checks.function(name, getattr(self, name))
+
+    @property
+    def compiles(self) -> bool:
+        """Whether every operator is built in, so that a compiled loop can run this GA."""
+        return not any(
+            map(callable, (self.selection, self.crossover, self.mutation, self.replacement))
+        )
+
+    @property
+    def constants(self) -> tuple[int, float, int]:
+        """What `operators_at` takes after the step."""
+        return (
+            1 if callable(self.selection) else int(self.selection),
+            0.0 if callable(self.mutation) else float(self.mutation),
+            int(self.mutation_half_life),
+        )
+
+    def run(self, model: mesa.Model, step: int, rng: Rng) -> None:
+        """Breed once in each learner. `Hooks` calls this."""
+        operators = interpreted(breeding.operators_at)(step, *self.constants)
+        compiles = self.compiles
+        for agent in members(model, self.agents):
+            learner = learner_of(agent, self.learner)
+            if not isinstance(learner, CaseLearner):
+                raise TypeError(f"InnerGA breeds cases, so it needs a CaseLearner, got {learner!r}.")
+            if not learner.features:
+                continue
+            if compiles:
+                breeding.breed_one(*learner.storage, *operators)
+            else:
+                own = _UsersOperators(self, operators, learner, rng)
+                interpreted(breeding.breed)(own, *learner.storage)
+
+
+@dataclass
+class _UsersOperators:
+    """Runs the user's operators where there are any, checks their results, and else ours."""
+
+    ga: InnerGA
+    built_in: breeding.Operators
+    learner: CaseLearner
+    rng: Rng
+
+    def prepare(self, bases: Records, row: int) -> bool:
+        ready = self.built_in.prepare(bases, row)
+        self.cases = self.learner.arrays()
+        self.size = len(self.cases.actions)
+        return ready
+
+    def select(self, bases: Records, row: int) -> int:
+        if not callable(self.ga.selection):
+            return self.built_in.select(bases, row)
+        return self._index("selection", self.ga.selection(self.cases, self.rng))
+
+    def cross(self, bases: Records, row: int, mother: int, father: int) -> int:
+        if self.ga.crossover is None:
+            return self.built_in.cross(bases, row, mother, father)
+        parents = self.cases.case(mother), self.cases.case(father)
+        return self._hold("crossover", self.ga.crossover(*parents, self.rng))
+
+    def mutate(self, bases: Records, row: int, action: int) -> int:
+        if not callable(self.ga.mutation):
+            return self.built_in.mutate(bases, row, action)
+        return self._hold("mutation", self.ga.mutation(self._held(action), self.rng))
+
+    def place(self, bases: Records, row: int, action: int) -> None:
+        if self.ga.replacement is None:
+            self.built_in.place(bases, row, action)
+            return
+        victim = self.ga.replacement(self.cases, self._held(action), self.rng)
+        index = NO_CASE if victim is None else self._index("replacement", victim)
+        breeding.replace(bases, row, index, action)
+
+    def _index(self, operator: str, index: int) -> int:
+        return checks.whole_number(f"The index from {operator}", index, 0, self.size - 1)
+
+    def _scratch(self) -> Any:
+        bases, row = self.learner.storage
+        return bases["offspring"][row]
+
+    def _held(self, action: int) -> Case:
+        return Case(tuple(self._scratch().tolist()), action)
+
+    def _hold(self, operator: str, case: Case) -> int:
+        if not isinstance(case, Case):
+            raise TypeError(f"{operator} must return a Case(situation, action), got {case!r}.")
+        most = self.learner.n_actions - 1
+        action = checks.whole_number(f"The action from {operator}", case.action, 0, most)
+        self._scratch()[:] = check_situation(case.situation, self.learner.features)
+        return action

@@ -1,0 +1,147 @@
+"""The GA that runs across agents, once a generation."""
+
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple
+
+import mesa
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.kernels import Floats
+from mesa_layered.population import Population, check_population, learner_of, members
+
+Rng = np.random.Generator
+Chooser = Callable[[Sequence[Any], Floats, Rng], Iterable[Any]]
+
+
+class Generation(NamedTuple):
+    """What an `OuterGA` saw and did: each agent's fitness, and ``unique_id`` values."""
+
+    fitness: Floats
+    replaced: tuple[int, ...] = ()
+    parents: tuple[tuple[int, ...], ...] = ()
+
+
+@dataclass(frozen=True)
+class OuterGA:
+    """Replaces the learners of the weakest agents by children of fit ones. Give it to `Hooks`.
+
+    The agent stays in the model and its learner is reborn. Frozen learners are not replaced.
+
+    Attributes:
+        agents: An agent class, or a function that returns the agents.
+        every: Steps in a generation.
+        fitness: The name of an agent's attribute, or ``f(agent)``. More is better.
+        learner: The attribute in which an agent keeps its learner.
+        learned: Whether parents pass on what they know now, or only what they were born with.
+        selection: The size of the tournaments for two distinct parents, or
+            ``f(agents, fitness, rng)``, which returns the parents of one child.
+        crossover: ``f(child, parents, rng)`` on learners. It finds the child blank and fills
+            it. By default the child inherits by its own rules.
+        mutation: The share of a child's cases that get a random action, or ``f(child, rng)``.
+        replacement: How many of the weakest to replace, by default a tenth and at least one,
+            or ``f(agents, fitness, rng)``, which returns the agents to replace.
+        on_birth: ``f(agent)``, called for each replaced agent. If fitness builds up over a
+            life, reset it here, or the child is judged by its predecessor's deeds.
+    """
+
+    agents: Population
+    _: KW_ONLY
+    every: int
+    fitness: str | Callable[[Any], float]
+    learner: str = "learner"
+    learned: bool = True
+    selection: int | Chooser = 2
+    crossover: Callable[[Any, Sequence[Any], Rng], None] | None = None
+    mutation: float | Callable[[Any, Rng], None] = 0.0
+    replacement: int | Chooser | None = None
+    on_birth: Callable[[Any], None] | None = None
+
+    def __post_init__(self) -> None:
+        check_population(self.agents)
+        checks.whole_number("every", self.every, 1)
+        checks.flag("learned", self.learned)
+        if not isinstance(self.fitness, str):
+            checks.function("fitness, unless it names an attribute,", self.fitness)
+        if not callable(self.selection):
+            checks.whole_number("selection", self.selection, 1, 1000)
+        if not callable(self.mutation):
+            checks.number("mutation", self.mutation, 0, 1)
+        if self.replacement is not None and not callable(self.replacement):
+            checks.whole_number("replacement", self.replacement, 0)
+        for name in ("crossover", "on_birth"):
+            if getattr(self, name) is not None:
+                checks.function(name, getattr(self, name))
+
+    def run(self, model: mesa.Model, step: int, rng: Rng) -> Generation:
+        """End a generation. `Hooks` calls this."""
+        agents = members(model, self.agents)
+        fitness = self._measure(agents)
+        if len(agents) < 2:
+            return Generation(fitness)
+        learners = {agent: learner_of(agent, self.learner) for agent in agents}
+        replaced = [a for a in self._losers(agents, fitness, rng) if not learners[a].frozen]
+        families = [self._parents(agents, fitness, rng) for _ in replaced]
+
+        # A parent that is itself replaced must pass on its own cases, not its successor's.
+        at_risk = set(replaced).intersection(parent for family in families for parent in family)
+        elders = learners | {agent: learners[agent].copy() for agent in at_risk}
+        for agent, family in zip(replaced, families, strict=True):
+            self._give_birth(learners[agent], [elders[parent] for parent in family], rng)
+            if self.on_birth is not None:
+                self.on_birth(agent)
+        return Generation(fitness, _ids(replaced), tuple(map(_ids, families)))
+
+    def _measure(self, agents: list[Any]) -> Floats:
+        read = operator.attrgetter(self.fitness) if isinstance(self.fitness, str) else self.fitness
+        try:
+            values = [read(agent) for agent in agents]
+        except AttributeError as error:
+            raise TypeError(f"OuterGA cannot read fitness={self.fitness!r}: {error}.") from error
+        return np.array([checks.number("An agent's fitness", value) for value in values])
+
+    def _losers(self, agents: list[Any], fitness: Floats, rng: Rng) -> list[Any]:
+        if callable(self.replacement):
+            chosen = self.replacement(agents, fitness, rng)
+            return list(dict.fromkeys(_among(agents, chosen, "replacement")))
+        count = max(1, len(agents) // 10) if self.replacement is None else self.replacement
+        weakest_first = np.lexsort((rng.random(len(agents)), fitness))
+        return [agents[index] for index in weakest_first[:count]]
+
+    def _parents(self, agents: list[Any], fitness: Floats, rng: Rng) -> list[Any]:
+        if callable(self.selection):
+            return _among(agents, self.selection(agents, fitness, rng), "selection")
+        draws = rng.random((2, self.selection)).tolist()
+        mother = max((int(draw * len(agents)) for draw in draws[0]), key=fitness.__getitem__)
+        others = (int(draw * (len(agents) - 1)) for draw in draws[1])
+        father = max((other + (other >= mother) for other in others), key=fitness.__getitem__)
+        return [agents[mother], agents[father]]
+
+    def _give_birth(self, child: Any, parents: list[Any], rng: Rng) -> None:
+        if self.crossover is None:
+            child.inherit(*parents, learned=self.learned)
+        else:
+            child.inherit()
+            _require_no_result("crossover", self.crossover(child, parents, rng))
+        if callable(self.mutation):
+            _require_no_result("mutation", self.mutation(child, rng))
+        elif self.mutation:
+            child.mutate(self.mutation, rng)
+
+
+def _ids(agents: list[Any]) -> tuple[int, ...]:
+    return tuple(agent.unique_id for agent in agents)
+
+
+def _among(agents: list[Any], chosen: Any, name: str) -> list[Any]:
+    picks = list(chosen) if isinstance(chosen, Iterable) else [None]
+    if not all(pick in agents for pick in picks):
+        raise TypeError(f"{name} must return a list of the agents it was given, got {chosen!r}.")
+    return picks
+
+
+def _require_no_result(name: str, result: object) -> None:
+    if result is not None:
+        raise TypeError(f"{name} must change the child in place and return None, got {result!r}.")

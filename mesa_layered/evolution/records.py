@@ -1,0 +1,108 @@
+"""Figures for each generation that show whether a population is learning, and if not, why."""
+
+import math
+import weakref
+from typing import Any
+
+import mesa
+import numpy as np
+
+from mesa_layered.evolution.outer_ga import Generation
+from mesa_layered.learners import Tally
+from mesa_layered.population import Population, learner_of, members
+
+COLUMNS = (
+    "generation",
+    "step",
+    "population",
+    "agents",
+    "decisions",
+    "rewarded_share",
+    "mean_reward",
+    "new_case_share",
+    "mean_cases",
+    "cases_bred",
+    "cases_culled",
+    "births",
+    "cases_inherited",
+    "fitness_min",
+    "fitness_mean",
+    "fitness_max",
+    "replaced",
+    "parents",
+)
+
+
+class Recorder:
+    """Keeps a row for each generation of one population.
+
+    It counts the work of the agents that are alive when the generation ends.
+    """
+
+    def __init__(self, agents: Population, learner: str, every: int) -> None:
+        self.agents = agents
+        self.learner = learner
+        self.every = every
+        self._generations: list[tuple[int, int, int, Tally, Generation | None]] = []
+        self._counted: weakref.WeakKeyDictionary[Any, Tally] = weakref.WeakKeyDictionary()
+
+    def record(self, model: mesa.Model, step: int, outcome: Generation | None) -> None:
+        """Close a generation."""
+        learners = [learner_of(agent, self.learner) for agent in members(model, self.agents)]
+        now = {learner: learner.tally for learner in learners}
+        before = [self._counted.get(learner, _NOTHING) for learner in now]
+        self._counted.update(now)
+        work = Tally(
+            *(
+                sum(ends) - sum(starts)
+                for ends, starts in zip(
+                    zip(*now.values(), strict=True), zip(*before, strict=True), strict=True
+                )
+            )
+        )
+        cases = sum(learner.size for learner in learners)
+        self._generations.append((step, len(learners), cases, work, outcome))
+
+    def rows(self) -> list[tuple[Any, ...]]:
+        """Return a row of `COLUMNS` for each generation so far."""
+        name = getattr(self.agents, "__name__", type(self.agents).__name__)
+        if self.learner != "learner":
+            name += f".{self.learner}"
+        return [
+            (number, step, name, agents, *_health(agents, cases, work), *_selection(outcome))
+            for number, (step, agents, cases, work, outcome) in enumerate(self._generations, 1)
+        ]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_counted": dict(self._counted)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _counted=weakref.WeakKeyDictionary(state["_counted"]))
+
+
+_NOTHING = Tally()
+
+
+def _health(agents: int, cases: int, work: Tally) -> tuple[float, ...]:
+    return (
+        work.decisions,
+        _ratio(work.rewards, work.decisions),
+        _ratio(work.reward_sum, work.rewards),
+        _ratio(work.new_cases, work.decisions),
+        _ratio(cases, agents),
+        work.bred,
+        work.culled,
+        work.births,
+        _ratio(work.inherited, work.births),
+    )
+
+
+def _selection(outcome: Generation | None) -> tuple[Any, ...]:
+    if outcome is None or not len(outcome.fitness):
+        return math.nan, math.nan, math.nan, (), ()
+    fitness = outcome.fitness
+    return fitness.min(), np.mean(fitness), fitness.max(), outcome.replaced, outcome.parents
+
+
+def _ratio(total: float, count: int) -> float:
+    return total / count if count else math.nan

@@ -1,0 +1,236 @@
+"""How a case base is stored and searched.
+
+A case base is one record. It keeps each distinct situation once, by column, so that a search
+is a few vectorised passes. The cases that share a situation are *rivals*, linked from the
+fittest to the least fit. A table of hints finds a situation seen before without any search.
+"""
+
+import functools
+
+import numpy as np
+
+from mesa_layered.kernels import Floats, Record, kernel, record
+from mesa_layered.learners.scales import feature_weight, scales_type
+from mesa_layered.streams import STREAM
+
+NO_CASE = -1
+
+_CASE = record(fitness="f8", uses="i8", action="i4", situation="i4", next_rival="i4")
+
+_SETTINGS = record(
+    n_actions="i8",
+    cap="i8",
+    kept="i8",  # how many cases a cull leaves
+    adaptive="?",
+    threshold="f8",
+    threshold_slope="f8",
+    offspring_fitness="f8",
+    inheritance_slope="f8",
+    exploration="f8",
+    growth="f8",
+    memory="i8",
+)
+
+_TALLY = record(
+    decisions="i8",
+    new_cases="i8",
+    rewards="i8",
+    reward_sum="f8",
+    bred="i8",
+    culled="i8",
+    births="i8",
+    inherited="i8",
+)
+
+
+@functools.cache
+def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
+    """Return the record type of a case base.
+
+    Every type is compiled separately, so room is rounded up to let similar caps share one.
+    """
+    room = max(512, 1 << (cap - 1).bit_length())
+    situation = ("f8", (n_features,))
+    last = record(
+        reason="i8",
+        action="i8",
+        reward="f8",
+        situation=situation,
+        distance="f8",
+        threshold="f8",
+        nearest=_CASE,
+        nearest_situation=situation,
+    )
+    return record(
+        settings=_SETTINGS,
+        stream=STREAM,
+        tally=_TALLY,
+        scales=scales_type(n_features),
+        last=last,
+        frozen="?",
+        awaits_reward="?",
+        allowance="f8",  # how many new situations an adaptive base may store now
+        fired="i8",  # the case that the next reward goes to
+        n_cases="i8",
+        n_situations="i8",
+        offspring=situation,  # scratch space, like distances
+        cases=(_CASE, (room,)),
+        fittest=("i4", (room,)),  # for each situation, the first of its rivals
+        hints=("i4", (4 * room,)),
+        distances=("f8", (room,)),
+        situations=("f8", (n_features, room)),
+    )
+
+
+@kernel
+def nearest_situation(base: Record, situation: Floats) -> tuple[int, float]:
+    """Return the nearest stored situation and its distance; the fittest case breaks a tie.
+
+    An empty base gives ``(NO_CASE, inf)``.
+    """
+    slot = _hint_slot(base, situation)
+    hinted = np.int64(base.hints[slot])
+    if hinted < base.n_situations and is_stored_at(base, hinted, situation):
+        return hinted, 0.0
+    nearest, distance = _search(base, situation)
+    if distance == 0.0:
+        base.hints[slot] = nearest
+    return nearest, distance
+
+
+@kernel
+def is_stored_at(base: Record, index: int, situation: Floats) -> bool:
+    """Tell whether stored situation ``index`` equals ``situation``."""
+    same = True
+    for feature in range(len(base.offspring)):
+        same &= base.situations[feature, index] == situation[feature]
+    return same
+
+
+@kernel
+def _hint_slot(base: Record, situation: Floats) -> int:
+    # A stale or clashing hint only costs a search, so hints are never cleared.
+    mixed = np.uint64(0)
+    for feature in range(len(base.offspring)):
+        bits = np.float64(situation[feature]).view(np.uint64)
+        mixed = (mixed ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    return np.int64(mixed >> np.uint64(40)) & (len(base.hints) - 1)
+
+
+@kernel
+def _search(base: Record, situation: Floats) -> tuple[int, float]:
+    """Measure the weighted L1 distance to every stored situation, and pick the nearest."""
+    count = base.n_situations
+    for index in range(count):
+        base.distances[index] = 0.0
+    for feature in range(len(base.offspring)):
+        value, weight = situation[feature], feature_weight(base, feature)
+        for index in range(count):
+            base.distances[index] += abs(base.situations[feature, index] - value) * weight
+
+    nearest, least, fitness = NO_CASE, np.inf, -np.inf
+    for index in range(count):
+        if base.distances[index] <= least:
+            candidate = base.cases[base.fittest[index]].fitness
+            if base.distances[index] < least or candidate > fitness:
+                nearest, least, fitness = index, base.distances[index], candidate
+    return nearest, least
+
+
+@kernel
+def add_situation(base: Record, situation: Floats) -> int:
+    """Store a new situation, to which the caller must add a case."""
+    index = base.n_situations
+    base.n_situations += 1
+    base.fittest[index] = NO_CASE
+    for feature in range(len(base.offspring)):
+        base.situations[feature, index] = situation[feature]
+    base.hints[_hint_slot(base, situation)] = index
+    return index
+
+
+@kernel
+def add_case(base: Record, situation_index: int, action: int, fitness: float, uses: int) -> int:
+    """Store a case for a stored situation, in a base that is below its cap."""
+    index = base.n_cases
+    base.n_cases += 1
+    case = base.cases[index]
+    case.situation, case.action, case.fitness, case.uses = situation_index, action, fitness, uses
+    _link(base, index)
+    return index
+
+
+@kernel
+def rival_with(base: Record, situation_index: int, action: int) -> int:
+    """Return the fittest case that takes ``action`` in a stored situation, or ``NO_CASE``."""
+    rival = base.fittest[situation_index]
+    while rival != NO_CASE and base.cases[rival].action != action:
+        rival = base.cases[rival].next_rival
+    return rival
+
+
+@kernel
+def set_fitness(base: Record, index: int, fitness: float) -> None:
+    """Change a case's fitness, and its rank among its rivals."""
+    case = base.cases[index]
+    _redirect(base, index, case.next_rival)
+    case.fitness = fitness
+    _link(base, index)
+
+
+@kernel
+def remove_case(base: Record, index: int) -> None:
+    """Remove a case. The last case takes its index, and the last situation may move too."""
+    case = base.cases[index]
+    _redirect(base, index, case.next_rival)
+    if base.fittest[case.situation] == NO_CASE:
+        _remove_situation(base, case.situation)
+
+    base.n_cases -= 1
+    last = base.n_cases
+    if index != last:
+        _redirect(base, last, index)
+        base.cases[index] = base.cases[last]
+    if base.fired == index:
+        base.fired = NO_CASE
+    elif base.fired == last:
+        base.fired = index
+
+
+@kernel
+def _remove_situation(base: Record, index: int) -> None:
+    base.n_situations -= 1
+    last = base.n_situations
+    for feature in range(len(base.offspring)):
+        base.situations[feature, index] = base.situations[feature, last]
+    rival = base.fittest[index] = base.fittest[last]
+    while rival != NO_CASE:
+        base.cases[rival].situation = index
+        rival = base.cases[rival].next_rival
+
+
+@kernel
+def _link(base: Record, index: int) -> None:
+    """Put a case before the first of its rivals that is no fitter."""
+    case = base.cases[index]
+    before, after = NO_CASE, base.fittest[case.situation]
+    while after != NO_CASE and base.cases[after].fitness > case.fitness:
+        before, after = after, base.cases[after].next_rival
+    case.next_rival = after
+    if before == NO_CASE:
+        base.fittest[case.situation] = index
+    else:
+        base.cases[before].next_rival = index
+
+
+@kernel
+def _redirect(base: Record, index: int, target: int) -> None:
+    """Make the link that leads to case ``index`` lead to ``target``."""
+    situation = base.cases[index].situation
+    rival = base.fittest[situation]
+    if rival == index:
+        base.fittest[situation] = target
+        return
+    while base.cases[rival].next_rival != index:
+        rival = base.cases[rival].next_rival
+    base.cases[rival].next_rival = target

@@ -1,0 +1,384 @@
+"""The learner that an agent carries: a case base behind a checked Python interface."""
+
+import copy
+import functools
+import math
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn, Self
+
+import numpy as np
+import pandas as pd
+
+from mesa_layered import checks
+from mesa_layered.kernels import Records
+from mesa_layered.learners import case_rules
+from mesa_layered.learners.case_base import NO_CASE, case_base_type
+from mesa_layered.learners.case_upkeep import adopt
+from mesa_layered.learners.cases import (
+    CASE_COLUMNS,
+    LARGEST,
+    Case,
+    Cases,
+    check_situation,
+    from_frame,
+    join,
+    to_frame,
+)
+from mesa_layered.learners.decision import Decision, Reason
+from mesa_layered.learners.presets import Preset, as_preset
+from mesa_layered.learners.protocol import Tally
+from mesa_layered.streams import draw_seed
+
+MAX_ACTIONS = 10_000
+MAX_CAP = 100_000
+MAX_FEATURES = 1_000
+
+
+class CaseLearner:
+    """Learns which action pays best in which situation, by remembering cases.
+
+    A case is a situation, an action and the mean reward that the action has earned there.
+
+    >>> learner = CaseLearner(n_actions=2, rng=0)
+    >>> for step in range(200):
+    ...     warm = step % 2
+    ...     learner.reward(learner.act([warm]) == warm)
+    >>> learner.frozen = True
+    >>> learner.act([0]), learner.act([1])
+    (0, 1)
+
+    Args:
+        n_actions: Actions are the numbers 0 to ``n_actions - 1``.
+        rng: A NumPy generator, such as ``model.rng``, or an integer. It is drawn from once.
+        features: The names of a situation's values, or their count. If left out, the first
+            situation fixes the count.
+        cap: The most cases that it holds.
+        preset: ``"adaptive"``, ``"paper"``, or an `AdaptivePreset` or `PaperPreset`.
+    """
+
+    # Slots make it impossible to patch a method on one learner, which compiled loops would miss.
+    __slots__ = (
+        "__weakref__",
+        "_bases",
+        "_cap",
+        "_features",
+        "_format",
+        "_innate",
+        "_n_actions",
+        "_preset",
+        "_row",
+        "_situation",
+    )
+
+    def __init__(
+        self,
+        n_actions: int,
+        *,
+        rng: np.random.Generator | int,
+        features: Sequence[str] | int | None = None,
+        cap: int = 500,
+        preset: str | Preset = "adaptive",
+    ) -> None:
+        self._n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
+        self._cap = checks.whole_number("cap", cap, 2, MAX_CAP)
+        self._preset = as_preset(preset)
+        self._allocate(() if features is None else _feature_names(features))
+        self._bases["stream"]["state"] = draw_seed(checks.generator(rng))
+
+    def act(self, situation: Iterable[float]) -> int:
+        """Choose an action for a situation, which is any sequence of finite numbers.
+
+        Raises:
+            ValueError: The situation has the wrong length, or holds NaN or infinity.
+            TypeError: It is not a sequence of numbers.
+        """
+        if isinstance(situation, np.ndarray):
+            situation = situation.tolist()
+        try:
+            struct.pack_into(self._format, self._situation, 0, *situation)
+        except (struct.error, TypeError, OverflowError):
+            action = case_rules.REFUSED
+        else:
+            action = case_rules.act(self._bases, self._row, self._situation)
+        if action == case_rules.REFUSED:
+            # Either this names the fault, or it is the first situation, which sets the length.
+            values = check_situation(situation, self._features or None)
+            self._fix_features(_feature_names(len(values)))
+            return CaseLearner.act(self, values)
+        return action
+
+    def reward(self, amount: float) -> None:
+        """Say what the last action was worth. More is better, in any unit.
+
+        Raises:
+            ValueError: No action awaits a reward, or the amount is NaN or infinite.
+            TypeError: The amount is not a number.
+        """
+        try:
+            amount = math.ldexp(amount, 0)  # unlike float(), this refuses text
+        except (TypeError, OverflowError):
+            self._refuse_reward(amount)
+        if not case_rules.reward(self._bases, self._row, amount):
+            self._refuse_reward(amount)
+
+    def explain(self) -> Decision:
+        """Give an account of the last decision."""
+        last = self._field("last")
+        if not last["reason"]:
+            raise ValueError("There is no decision to explain yet. Call act() first.")
+        case, earned = last["nearest"], float(last["reward"])
+        nearest = Case(
+            tuple(last["nearest_situation"].tolist()),
+            int(case["action"]),
+            float(case["fitness"]),
+            int(case["uses"]),
+        )
+        return Decision(
+            features=self._features,
+            situation=tuple(last["situation"].tolist()),
+            action=int(last["action"]),
+            reason=Reason(last["reason"]),
+            nearest=nearest if math.isfinite(last["distance"]) else None,
+            distance=float(last["distance"]),
+            threshold=float(last["threshold"]),
+            reward=None if math.isnan(earned) else earned,
+        )
+
+    @property
+    def frozen(self) -> bool:
+        """While true, it follows its nearest case, learns nothing and is left alone by GAs."""
+        return bool(self._field("frozen"))
+
+    @frozen.setter
+    def frozen(self, frozen: bool) -> None:
+        self._bases["frozen"][self._row] = checks.flag("frozen", frozen)
+
+    @property
+    def n_actions(self) -> int:
+        """The number of actions."""
+        return self._n_actions
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of a situation's values; empty until they are known."""
+        return self._features
+
+    @property
+    def size(self) -> int:
+        """The number of cases."""
+        return int(self._field("n_cases"))
+
+    @property
+    def tally(self) -> Tally:
+        """Running counts of decisions, new cases and so on."""
+        return Tally._make(self._field("tally").item())
+
+    @property
+    def storage(self) -> tuple[Records, int]:
+        """The record array and row that compiled rules take. See `pool`."""
+        return self._bases, self._row
+
+    @property
+    def cases(self) -> pd.DataFrame:
+        """A copy of the cases: a column per feature, then action, fitness and uses."""
+        return to_frame(self.arrays(), self._features)
+
+    def arrays(self) -> Cases:
+        """Return a copy of the cases as arrays, which is quicker than `cases`."""
+        cases = self._field("cases")[: self.size]
+        return Cases(
+            np.ascontiguousarray(self._field("situations").T[cases["situation"]]),
+            cases["action"].astype(np.int64),
+            cases["fitness"].copy(),
+            cases["uses"].copy(),
+        )
+
+    def seed(self, cases: pd.DataFrame) -> None:
+        """Add cases from a table shaped like `cases`. They count as what it was born with.
+
+        The columns ``fitness`` and ``uses`` are optional. Features are matched by name if the
+        learner has named ones, and otherwise are the other columns, in order.
+
+        Raises:
+            ValueError: A column is missing, a value is bad, or the cases would pass the cap.
+        """
+        if not isinstance(cases, pd.DataFrame):
+            raise TypeError(f"cases must be a pandas DataFrame, got {type(cases).__name__}.")
+        cases = cases.rename(columns=str)
+        if cases.columns.has_duplicates:
+            raise ValueError(f"The table of cases repeats a column: {list(cases.columns)}.")
+        names = self._features
+        if names == _numbered(len(names)) and not (names and set(names) <= set(cases.columns)):
+            names = _feature_names([name for name in cases.columns if name not in CASE_COLUMNS])
+        self._require_length(len(names), "The table of cases")
+        checked = from_frame(cases, names, self._n_actions)
+        if self.size + len(cases) > self._cap:
+            raise ValueError(
+                f"{len(cases)} cases do not fit beside {self.size} under a cap of {self._cap}. "
+                "Raise the cap or seed fewer."
+            )
+        self._fix_features(names)
+        adopt(self._bases, self._row, checked, False)
+        self._innate = checked if self._innate is None else join([self._innate, checked])
+
+    def seed_from(
+        self, expert: Callable[[Any], int], situations: Iterable[Sequence[float]]
+    ) -> None:
+        """Add a case for each of ``situations``, with the action that ``expert`` takes in it."""
+        checks.function("expert", expert)
+        names, rows = self._features, []
+        for situation in situations:
+            values = check_situation(situation, names or None)
+            names = names or _feature_names(len(values))
+            action = expert(situation)
+            checks.whole_number(f"The expert's action in {values}", action, 0, self._n_actions - 1)
+            rows.append((*values, action))
+            if len(rows) > self._cap:
+                raise ValueError(f"There are more situations than the cap of {self._cap}.")
+        if rows:
+            self.seed(pd.DataFrame(rows, columns=[*names, "action"]))
+
+    def offspring(self, *mates: Self, learned: bool = True) -> Self:
+        """Return a learner for a newborn, which inherits from this one and from any mates."""
+        self._require_kin(mates)
+        child = copy.copy(self)
+        child._allocate(self._features)
+        child._bases["stream"]["state"] = case_rules.split_stream(self._bases, self._row)
+        child.inherit(self, *mates, learned=learned)
+        child.frozen = self.frozen
+        return child
+
+    def inherit(self, *parents: Self, learned: bool = True) -> None:
+        """Forget everything and start again as the child of ``parents``.
+
+        Args:
+            *parents: Learners with the same actions and features. It may be among them.
+            learned: Whether they pass on what they know now, or only what they were born with.
+        """
+        checks.flag("learned", learned)
+        self._require_kin(parents)
+        heritage = [parent.arrays() if learned else parent._innate for parent in parents]
+        for parent in parents:
+            self._fix_features(parent._features)
+        parts = [cases for cases in heritage if cases is not None and len(cases.actions)]
+        self._forget()
+        adopt(self._bases, self._row, join(parts) if parts else self.arrays(), True)
+        self._innate = self.arrays()
+
+    def mutate(self, rate: float, rng: np.random.Generator) -> None:
+        """Give each case, with probability ``rate``, a random action that counts as untried."""
+        checks.number("rate", rate, 0, 1)
+        rng = checks.generator(rng)
+        cases = self.arrays()
+        chosen = rng.random(len(cases.actions)) < rate
+        cases.actions[chosen] = rng.integers(self._n_actions, size=chosen.sum())
+        cases.uses[chosen] = 0
+        self._forget()
+        adopt(self._bases, self._row, cases, False)
+        self._innate = self.arrays()
+
+    def copy(self) -> Self:
+        """Return a learner in the same state, random stream included, with its own memory."""
+        twin = copy.copy(self)
+        twin._bases, twin._row = self._bases[self._row : self._row + 1].copy(), 0
+        twin._situation = self._situation.copy()
+        return twin
+
+    @staticmethod
+    def pool(learners: Sequence["CaseLearner"]) -> Records:
+        """Move learners into the rows of one record array, for a compiled loop, and return it.
+
+        They go on working from Python, on the same memory.
+        """
+        if not learners or not all(learner._features for learner in learners):
+            raise ValueError("To pool learners, give at least one, each made with features=...")
+        if len({learner._bases.dtype for learner in learners}) > 1:
+            raise ValueError("Pooled learners must have the same number of features and cap.")
+        bases = np.zeros(len(learners), learners[0]._bases.dtype)
+        for row, learner in enumerate(learners):
+            bases[row] = learner._bases[learner._row]
+            learner._bases, learner._row = bases, row
+        return bases
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.size} cases, {self._n_actions} actions>"
+
+    def _field(self, name: str) -> Any:
+        return self._bases[name][self._row]
+
+    def _allocate(self, features: tuple[str, ...]) -> None:
+        self._features = features
+        self._bases, self._row = np.zeros(1, case_base_type(len(features), self._cap)), 0
+        self._bases["settings"] = _settings(self._n_actions, self._cap, self._preset)
+        self._bases["fired"] = NO_CASE
+        self._innate: Cases | None = None
+        # Without features the buffer is empty, so packing fails and `act` finds out why.
+        self._situation = np.zeros(len(features))
+        self._format = f"{len(features) or 1}d"
+
+    def _fix_features(self, features: tuple[str, ...]) -> None:
+        if features and not self._features:
+            before = self._bases
+            self._allocate(features)
+            for name in ("stream", "tally", "frozen"):
+                self._bases[name] = before[name]
+
+    def _forget(self) -> None:
+        # A reward that is still due is accepted later, and goes to no case.
+        for name in ("n_cases", "n_situations", "scales"):
+            self._bases[name][self._row] = 0
+        self._bases["fired"][self._row] = NO_CASE
+
+    def _require_length(self, length: int, owner: str) -> None:
+        if self._features and length != len(self._features):
+            raise ValueError(
+                f"{owner} has {length} features, but this learner has {len(self._features)}."
+            )
+
+    def _require_kin(self, parents: Sequence[Self]) -> None:
+        for parent in parents:
+            if not isinstance(parent, CaseLearner):
+                raise TypeError(
+                    f"A parent must be a CaseLearner, such as agent.learner, got {parent!r}."
+                )
+        shapes = {(kin._n_actions, len(kin._features)) for kin in (self, *parents)}
+        if len({actions for actions, _ in shapes}) > 1 or len({n for _, n in shapes} - {0}) > 1:
+            raise ValueError(
+                "Parents and child must have the same numbers of actions and features, "
+                f"got {sorted(shapes)}."
+            )
+
+    def _refuse_reward(self, amount: float) -> NoReturn:
+        checks.number("The reward", amount, -LARGEST, LARGEST)
+        raise ValueError(
+            "reward() was called before act(), or twice after it. "
+            "Each action takes one reward: add up its parts and call reward() once."
+        )
+
+
+@functools.lru_cache
+def _settings(n_actions: int, cap: int, preset: Preset) -> Records:
+    settings = np.zeros(1, case_base_type(0, cap)["settings"])
+    for name, value in ({"n_actions": n_actions, "cap": cap} | preset.settings(cap)).items():
+        settings[name] = value
+    return settings
+
+
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"x{index}" for index in range(count))
+
+
+def _feature_names(features: Sequence[str] | int) -> tuple[str, ...]:
+    if isinstance(features, str) or not isinstance(features, Iterable):
+        return _numbered(checks.whole_number("The number of features", features, 1, MAX_FEATURES))
+    names = tuple(features)
+    checks.whole_number("The number of features", len(names), 1, MAX_FEATURES)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"The names of features must be text, got {names}.")
+    if len({*names, *CASE_COLUMNS}) < len(names) + len(CASE_COLUMNS):
+        raise ValueError(
+            f"The names of features must differ from each other and from {CASE_COLUMNS}, "
+            f"got {names}."
+        )
+    return names

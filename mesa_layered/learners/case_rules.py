@@ -1,0 +1,152 @@
+"""How a case base decides and learns.
+
+`act` and `reward` are public, so that a model's own Numba loop can call what `CaseLearner`
+calls. They take a record array from `CaseLearner.pool` and a row of it.
+"""
+
+import numpy as np
+
+from mesa_layered.kernels import Floats, Record, Records, kernel
+from mesa_layered.learners.case_base import NO_CASE, nearest_situation, set_fitness
+from mesa_layered.learners.case_upkeep import insert_case, make_room
+from mesa_layered.learners.cases import LARGEST
+from mesa_layered.learners.decision import Reason
+from mesa_layered.learners.exploration import most_hopeful_rival
+from mesa_layered.learners.scales import observe, observe_situation
+from mesa_layered.streams import below, random_bits
+
+REFUSED = -1
+
+
+@kernel
+def act(bases: Records, row: int, situation: Floats) -> int:
+    """Choose an action for a situation.
+
+    Returns:
+        The action, or -1 with nothing changed for a row that does not exist, a situation of
+        the wrong length or a value that is not finite.
+    """
+    if not 0 <= row < len(bases) or not _is_readable(bases[row], situation):
+        return REFUSED
+    base = bases[row]
+    base.fired = NO_CASE
+    if base.frozen:
+        _recall(base, situation)
+    else:
+        _fire(base, situation)
+    base.awaits_reward = True
+    return base.last.action
+
+
+@kernel
+def reward(bases: Records, row: int, amount: float) -> bool:
+    """Add a reward to the mean of the case that fired last.
+
+    Returns:
+        False, with nothing changed, if no decision awaits a reward or the amount is not finite.
+    """
+    if not 0 <= row < len(bases) or not bases[row].awaits_reward or not abs(amount) <= LARGEST:
+        return False
+    base = bases[row]
+    if base.fired != NO_CASE and not base.frozen:
+        _credit(base, amount)
+    base.fired, base.awaits_reward, base.last.reward = NO_CASE, False, amount
+    return True
+
+
+@kernel
+def _is_readable(base: Record, situation: Floats) -> bool:
+    if len(situation) != len(base.offspring):
+        return False
+    finite = True
+    for feature in range(len(base.offspring)):
+        finite &= abs(situation[feature]) <= LARGEST
+    return finite
+
+
+@kernel
+def _recall(base: Record, situation: Floats) -> None:
+    """Decide without learning: follow the nearest case, however far it is."""
+    last = base.last
+    last.threshold = np.inf
+    if _retrieve(base, situation) == NO_CASE:
+        last.reason, last.action = Reason.GUESSED, below(base.stream, base.settings.n_actions)
+    else:
+        last.reason, last.action = Reason.MATCHED, last.nearest.action
+
+
+@kernel
+def _fire(base: Record, situation: Floats) -> None:
+    """Fire the nearest case if it is within its threshold, and a new one if not."""
+    make_room(base)
+    if base.settings.adaptive:
+        observe_situation(base, situation, 1.0)
+        base.allowance += base.settings.growth / np.sqrt(base.scales.features[0].count)
+    nearest = _retrieve(base, situation)
+    last = base.last
+    last.threshold = _threshold(base, last.nearest.fitness) if nearest != NO_CASE else 0.0
+
+    if last.distance > last.threshold:
+        last.reason, base.fired = Reason.NEW, _new_case(base, situation, nearest)
+    else:
+        fittest = base.fittest[nearest]
+        base.fired = most_hopeful_rival(base, nearest) if base.settings.adaptive else fittest
+        last.reason = Reason.MATCHED if base.fired == fittest else Reason.EXPLORED
+    last.action = base.cases[base.fired].action
+    base.tally.decisions += 1
+
+
+@kernel
+def _retrieve(base: Record, situation: Floats) -> int:
+    """Find the nearest situation, and copy what explains the decision before it can change."""
+    nearest, distance = nearest_situation(base, situation)
+    last = base.last
+    last.distance, last.reward = distance, np.nan
+    for feature in range(len(base.offspring)):
+        last.situation[feature] = situation[feature]
+    if nearest != NO_CASE:
+        last.nearest = base.cases[base.fittest[nearest]]
+        for feature in range(len(base.offspring)):
+            last.nearest_situation[feature] = base.situations[feature, nearest]
+    return nearest
+
+
+@kernel
+def _threshold(base: Record, fitness: float) -> float:
+    """Return how far from its situation a case still applies."""
+    settings = base.settings
+    if not settings.adaptive:
+        return settings.threshold_slope * fitness + settings.threshold  # equation 1
+    return settings.threshold / base.allowance if base.allowance >= 1.0 else np.inf
+
+
+@kernel
+def _new_case(base: Record, situation: Floats, nearest: int) -> int:
+    base.tally.new_cases += 1
+    action = below(base.stream, base.settings.n_actions)
+    if base.settings.adaptive and nearest != NO_CASE:
+        action = base.last.nearest.action
+        base.allowance -= 1.0
+    return insert_case(base, situation, action, base.settings.offspring_fitness, 0)
+
+
+@kernel
+def _credit(base: Record, amount: float) -> None:
+    case = base.cases[base.fired]
+    if base.settings.adaptive:
+        observe(base.scales.rewards, amount, 1.0)
+        if case.uses:
+            observe(base.scales.errors, amount - case.fitness, 1.0)
+    case.uses += 1
+    mean = amount
+    if case.uses > 1:
+        mean = case.fitness + (amount - case.fitness) / min(case.uses, base.settings.memory)
+    set_fitness(base, base.fired, mean)
+    base.tally.rewards += 1
+    base.tally.reward_sum += amount
+
+
+@kernel
+def split_stream(bases: Records, row: int) -> np.uint64:
+    """Draw the starting state of a child's stream from its parent's."""
+    return random_bits(bases[row].stream)

@@ -1,0 +1,140 @@
+"""How cases enter and leave a case base: insertion, the cap, seeding and inheritance."""
+
+import numpy as np
+
+from mesa_layered.kernels import Floats, Record, Records, kernel
+from mesa_layered.learners.case_base import (
+    NO_CASE,
+    add_case,
+    add_situation,
+    is_stored_at,
+    nearest_situation,
+    remove_case,
+    rival_with,
+    set_fitness,
+)
+from mesa_layered.learners.cases import Cases
+from mesa_layered.learners.scales import observe, observe_situation
+from mesa_layered.streams import uniform
+
+_LARGE_PRIME = 2_654_435_761
+
+
+@kernel
+def insert_case(base: Record, situation: Floats, action: int, fitness: float, uses: int) -> int:
+    """Add a case to a base that is below its cap, and return its index.
+
+    An adaptive base holds one case for a situation and an action, so it merges a repeat.
+    """
+    index, _ = nearest_situation(base, situation)
+    if index == NO_CASE or not is_stored_at(base, index, situation):
+        index = add_situation(base, situation)
+    twin = rival_with(base, index, action) if base.settings.adaptive else NO_CASE
+    if twin == NO_CASE:
+        return add_case(base, index, action, fitness, uses)
+    if uses:
+        case = base.cases[twin]
+        if case.uses:
+            fitness += (case.fitness - fitness) * case.uses / (case.uses + uses)
+        # Not their sum: two parents often hold the same evidence, from a common ancestor.
+        case.uses = max(case.uses, uses)
+        set_fitness(base, twin, fitness)
+    return twin
+
+
+@kernel
+def make_room(base: Record) -> None:
+    """Cull the base if it has reached its cap."""
+    if base.n_cases >= base.settings.cap:
+        _cull(base)
+
+
+@kernel
+def _cull(base: Record) -> None:
+    """Drop the cases of least worth, sparing one that awaits its reward."""
+    excess = base.n_cases - base.settings.kept
+    if excess <= 0:
+        return
+    worth = _worth(base)
+    cutoff, ties = _cutoff(worth, excess)
+    # Backwards, so that a case that moves into a gap has been judged already.
+    for index in range(len(worth) - 1, -1, -1):
+        tied = ties > 0 and worth[index] == cutoff
+        if tied or worth[index] < cutoff:
+            ties -= tied
+            remove_case(base, index)
+    base.tally.culled += excess
+
+
+@kernel
+def _worth(base: Record) -> Floats:
+    """Rate each case: by fitness or, if adaptive, by how often its situation has arisen.
+
+    Culling by fitness forgets every situation in which even the best action pays badly.
+    """
+    visits = np.zeros(base.n_situations)
+    for index in range(base.n_cases):
+        case = base.cases[index]
+        visits[case.situation] += min(case.uses, base.settings.memory)
+    worth = np.zeros(base.n_cases)
+    for index in range(base.n_cases):
+        case = base.cases[index]
+        if not base.settings.adaptive:
+            worth[index] = case.fitness
+        elif base.fittest[case.situation] == index:
+            worth[index] = visits[case.situation] + 0.5  # outlasts its rivals
+        elif case.uses:
+            worth[index] = visits[case.situation]
+    if base.fired != NO_CASE:
+        worth[base.fired] = np.inf
+    return worth
+
+
+@kernel
+def _cutoff(values: Floats, count: int) -> tuple[float, int]:
+    """Return the highest of the ``count`` lowest values, and how many of those equal it.
+
+    This does the work of ``np.partition``, which takes Numba five seconds to compile.
+    """
+    low, high = -np.inf, np.inf
+    for turn in range(len(values)):
+        guess = values[turn * _LARGE_PRIME % len(values)]  # shuffled, lest they be sorted
+        if low < guess < high:
+            smaller = equal = 0
+            for index in range(len(values)):
+                smaller += values[index] < guess
+                equal += values[index] == guess
+            if smaller >= count:
+                high = guess
+            elif smaller + equal < count:
+                low = guess
+            else:
+                return guess, count - smaller
+    return low, 0
+
+
+@kernel
+def adopt(bases: Records, row: int, cases: Cases, inherited: bool) -> None:
+    """Add checked cases from outside. The paper's preset draws lots for inherited ones."""
+    base = bases[row]
+    settings = base.settings
+    culled = base.tally.culled
+    for index in range(len(cases.actions)):
+        uses = cases.uses[index]
+        fitness = cases.fitness[index] if uses else settings.offspring_fitness
+        if inherited and not settings.adaptive:
+            if uniform(base.stream) >= settings.inheritance_slope * fitness:  # equation 2
+                continue
+        make_room(base)
+        insert_case(base, cases.situations[index], cases.actions[index], fitness, uses)
+        if settings.adaptive:
+            observe_situation(base, cases.situations[index], max(uses, 1))
+            if uses:
+                observe(base.scales.rewards, fitness, uses)
+    if inherited:
+        _cull(base)
+        base.tally.culled = culled
+        base.tally.births += 1
+        base.tally.inherited += base.n_cases
+        # A fraction of a situation, so that a line of short lives grows like one long life.
+        base.allowance = uniform(base.stream)

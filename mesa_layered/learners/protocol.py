@@ -1,0 +1,52 @@
+"""What hooks and worlds ask of any learner."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, Self
+
+import numpy as np
+
+
+class Tally(NamedTuple):
+    """Running counts of a learner's work. They never restart, not even when it is reborn."""
+
+    decisions: int = 0
+    new_cases: int = 0
+    rewards: int = 0
+    reward_sum: float = 0.0
+    bred: int = 0
+    culled: int = 0
+    births: int = 0
+    inherited: int = 0
+
+
+class Learner(Protocol):
+    """What an agent carries in order to learn."""
+
+    frozen: bool
+    """While true, the learner does its best and nothing changes it."""
+
+    @property
+    def tally(self) -> Tally:
+        """The counts behind the records of `Hooks`."""
+
+    @property
+    def size(self) -> int:
+        """How many cases, or other units of knowledge, it holds."""
+
+    def act(self, situation: Sequence[float]) -> int:
+        """Choose an action."""
+
+    def reward(self, amount: float) -> None:
+        """Learn what the last action was worth."""
+
+    def explain(self) -> object:
+        """Give an account of the last decision, which prints as text."""
+
+    def inherit(self, *parents: Self, learned: bool = True) -> None:
+        """Start again as the child of ``parents``."""
+
+    def mutate(self, rate: float, rng: np.random.Generator) -> None:
+        """Change a share of what it was born with at random."""
+
+    def copy(self) -> Self:
+        """Return a learner in the same state that shares nothing with this one."""

@@ -1,0 +1,42 @@
+"""Naming a group of agents so that the name stays true as they are born and die."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import mesa
+
+Population: TypeAlias = type[mesa.Agent] | Callable[[], Iterable[Any]]
+"""An agent class, subclasses included, or a function that returns the agents as they are now."""
+
+
+def check_population(population: object) -> None:
+    """Refuse anything but an agent class or a function."""
+    is_class = isinstance(population, type)
+    if not callable(population) or (is_class and not issubclass(population, mesa.Agent)):  # type: ignore[arg-type]
+        raise TypeError(
+            f"agents must be an Agent class or a function that returns agents, got {population!r}. "
+            "A list or an AgentSet would miss newborns: pass `lambda: ...` instead."
+        )
+
+
+def members(model: mesa.Model, population: Population) -> list[Any]:
+    """Return the agents that belong to a population now."""
+    if isinstance(population, type):
+        return [
+            agent
+            for kind, agents in model.agents_by_type.items()
+            if issubclass(kind, population)
+            for agent in agents
+        ]
+    return list(population())
+
+
+def learner_of(agent: Any, attribute: str) -> Any:
+    """Return the learner that an agent keeps under ``attribute``."""
+    learner = getattr(agent, attribute, None)
+    if learner is None:
+        raise TypeError(
+            f"A {type(agent).__name__} has no learner in its attribute {attribute!r}. Give it one, "
+            "name the attribute with learner=..., or leave such agents out of the hook."
+        )
+    return learner

@@ -1,0 +1,19 @@
+"""The pursuit game of "Using Layered GA in Multi-agent Learning", by Nouri and Habibi."""
+
+from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
+from mesa_layered.pursuit.model import INNER_GA, OUTER_GA, POLICIES, PursuitModel
+from mesa_layered.pursuit.results import METRICS
+from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, Move
+
+__all__ = [
+    "CYCLES_PER_GENERATION",
+    "INNER_GA",
+    "METRICS",
+    "OUTER_GA",
+    "POLICIES",
+    "Move",
+    "ObstacleAgent",
+    "PredatorAgent",
+    "PreyAgent",
+    "PursuitModel",
+]

@@ -1,0 +1,144 @@
+"""The Mesa agents of the pursuit world. Each is a view of one body in the world's arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import mesa
+
+from mesa_layered import checks
+from mesa_layered.learners import Learner
+from mesa_layered.pursuit import senses
+from mesa_layered.pursuit.prey import choose_prey_move
+from mesa_layered.pursuit.world import N_MOVES, Move, is_free
+
+if TYPE_CHECKING:
+    from mesa_layered.pursuit.model import PursuitModel
+
+
+class _Body(mesa.Agent):
+    model: PursuitModel
+    pos: tuple[int, int]
+
+    def __init__(self, model: PursuitModel, index: int) -> None:
+        super().__init__(model)
+        self._index = index
+
+    @property
+    def index(self) -> int:
+        """The agent's row in the world's arrays. Predators count from 0."""
+        return self._index
+
+    def remove(self) -> None:
+        """Refuse: the world holds the same bodies throughout."""
+        raise TypeError(
+            f"A {type(self).__name__} cannot be removed. Make a PursuitModel with fewer instead."
+        )
+
+    def _read(self, field: str) -> Any:
+        return self.model.world.bodies[field].item(self._index)
+
+
+class ObstacleAgent(_Body):
+    """A cell that nobody can enter. It counts towards a capture, and moves between runs."""
+
+
+class _Mover(_Body):
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "step" in vars(cls):
+            raise TypeError(
+                f"{cls.__name__}.step() would never run, since everyone moves at once. "
+                "Override decide(), which returns the move, or advance(), which follows it."
+            )
+
+    @property
+    def blocked(self) -> bool:
+        """Whether the agent stayed where it was in the last cycle."""
+        return bool(self._read("blocked"))
+
+    def free_moves(self) -> list[Move]:
+        """Return the moves that lead to a cell that is empty now."""
+        world = self.model.world
+        return [Move(move) for move in range(N_MOVES) if is_free(world, self._index, move)]
+
+
+class PreyAgent(_Mover):
+    """The prey. Subclass it and pass ``prey_class=`` to change how it moves."""
+
+    def decide(self) -> int:
+        """Return the `Move` to make. A move to a cell that is not empty fails."""
+        return choose_prey_move(self.model.world)
+
+    def advance(self) -> None:
+        """Act once everyone has moved. The built-in prey has nothing to do."""
+
+
+class PredatorAgent(_Mover):
+    """A predator. Subclass it and pass ``predator_class=`` to change what it senses or does.
+
+    Attributes:
+        learner: Its learner, or None if the model's policy is scripted.
+    """
+
+    def __init__(self, model: PursuitModel, index: int) -> None:
+        super().__init__(model, index)
+        self.learner: Learner | None = model.make_learner(index)
+        self._acted = False
+
+    @property
+    def energy(self) -> float:
+        """What it has earned in its life, which is its fitness in the outer GA."""
+        return float(self._read("energy"))
+
+    @energy.setter
+    def energy(self, energy: float) -> None:
+        self.model.world.bodies["energy"][self._index] = checks.number("energy", energy)
+
+    @property
+    def age(self) -> int:
+        """The cycles since its birth."""
+        return int(self._read("age"))
+
+    @property
+    def situation_value(self) -> float:
+        """The paper's measure of how near it and its team are to a capture."""
+        return float(self._read("value"))
+
+    @property
+    def prey_offset(self) -> tuple[int, int]:
+        """The shortest way to the prey, or (0, 0) if that is beyond the sensing range."""
+        return senses.prey_offset(self.model.world, self._index)
+
+    @property
+    def teammate_offset(self) -> tuple[int, int]:
+        """The shortest way to the nearest other predator."""
+        return senses.teammate_offset(self.model.world, self._index)
+
+    def sense(self) -> Sequence[float]:
+        """Return the situation that the learner is shown: both offsets, clipped."""
+        return senses.sense(self.model.world, self._index)
+
+    def decide(self) -> int:
+        """Return the `Move` that the model's policy makes. A predator may not stay."""
+        if self.learner is None:
+            return int(self._read("move"))
+        move = self.learner.act(self.sense())
+        self._acted = True
+        return move
+
+    def reward(self) -> float:
+        """Return what the last move was worth: 100 times the change in situation value."""
+        return float(self._read("reward"))
+
+    def advance(self) -> None:
+        """Reward the learner, if `decide` asked it, once everyone has moved."""
+        if self._acted and self.learner is not None:
+            self._acted = False
+            self.learner.reward(self.reward())
+
+    def be_born(self) -> None:
+        """Start a new life, with no age and no energy, when the outer GA replaces it."""
+        self.energy = 0.0
+        self.model.world.bodies["age"][self._index] = 0

@@ -1,0 +1,64 @@
+"""Making a world from checked settings, and setting one aside for a test."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.pursuit.prey import PREY_HABITS
+from mesa_layered.pursuit.world import BODY, CELL, GAME, NOBODY, World
+
+MAX_SIZE = 1000
+
+
+def make_world(
+    *,
+    scenario: int,
+    predator_seeds: Sequence[int],
+    size: int,
+    obstacles: int,
+    prey: str,
+    walls: bool,
+    turn_based: bool,
+    sensing_range: int | None,
+    capture_by_collision: bool,
+) -> World:
+    """Make a world whose bodies have yet to be set out. `PursuitModel` describes the settings."""
+    size = checks.whole_number("size", size, 3, MAX_SIZE)
+    predators = len(predator_seeds)
+    n_bodies = predators + 1 + checks.whole_number("obstacles", obstacles, 0)
+    if n_bodies > size * size:
+        raise ValueError(
+            f"{predators} predators, the prey and {obstacles} obstacles need {n_bodies} cells, "
+            f"but size {size} has {size * size}. Raise size, or lower predators or obstacles."
+        )
+    if sensing_range is not None:
+        checks.whole_number("sensing_range", sensing_range, 1)
+
+    games = np.zeros(1, GAME)
+    games["size"] = size
+    games["n_predators"] = predators
+    games["walls"] = checks.flag("walls", walls)
+    games["turn_based"] = checks.flag("turn_based", turn_based)
+    games["capture_by_collision"] = checks.flag("capture_by_collision", capture_by_collision)
+    games["sensing_range"] = sensing_range or size
+    games["prey_habit"] = PREY_HABITS.index(checks.one_of("prey", prey, PREY_HABITS))
+    games["scenario"] = scenario
+    bodies = np.zeros(n_bodies, BODY)
+    bodies["stream"]["state"][:predators] = np.array(predator_seeds, np.uint64)
+    return World(games, bodies, np.full((size, size), NOBODY, CELL))
+
+
+@contextlib.contextmanager
+def testing(world: World, scenario: int) -> Iterator[None]:
+    """Start the runs of another scenario, which end at the capture, and then undo them."""
+    saved = [array.copy() for array in world]
+    for name in ("run", "cycle_in_run", "placed", "run_has_capture", "score"):
+        world.games[name] = 0
+    world.games["scenario"], world.games["testing"] = scenario, True
+    try:
+        yield
+    finally:
+        for array, before in zip(world, saved, strict=True):
+            array[...] = before

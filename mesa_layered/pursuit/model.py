@@ -1,0 +1,264 @@
+"""The pursuit experiment as a Mesa model."""
+
+import contextlib
+import functools
+import inspect
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import mesa
+import numpy as np
+import pandas as pd
+
+from mesa_layered import checks
+from mesa_layered.activation import SimultaneousActivation
+from mesa_layered.evolution import Hook, Hooks, InnerGA, OuterGA
+from mesa_layered.learners import CaseLearner, Learner
+from mesa_layered.learners.presets import Preset
+from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
+from mesa_layered.pursuit.cycle import ScriptedTeam, set_out
+from mesa_layered.pursuit.engines import Engine
+from mesa_layered.pursuit.results import METRICS, Results, read_test
+from mesa_layered.pursuit.scripts import PLAN, SCRIPTS
+from mesa_layered.pursuit.senses import FEATURES
+from mesa_layered.pursuit.making import make_world, testing
+from mesa_layered.pursuit.space import PursuitGrid
+from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, CYCLES_PER_RUN, N_MOVES
+
+INNER_GA = InnerGA(PredatorAgent, every=3, mutation_half_life=100 * CYCLES_PER_GENERATION)
+OUTER_GA = OuterGA(
+    PredatorAgent,
+    every=CYCLES_PER_GENERATION,
+    fitness="energy",
+    replacement=1,
+    on_birth=operator.methodcaller("be_born"),
+)
+
+POLICIES = (*SCRIPTS, "inner-ga", "outer-ga", "layered-ga")
+
+
+class PursuitModel(mesa.Model):
+    """Predators try to surround a prey, as in "Using Layered GA in Multi-agent Learning".
+
+    A generation is three runs of 200 cycles. After a capture, everyone is scattered and the
+    run goes on. After the last generation the predators are tested and the model stops.
+
+    >>> model = PursuitModel(policy="careful-auction", generations=5, rng=1)
+    >>> model.run_model()
+    >>> model.metrics["capture_rate"]
+    1.0
+
+    Args:
+        policy: One of `POLICIES`.
+        predators: How many there are.
+        generations: How long the experiment lasts.
+        size: The side of the square grid.
+        obstacles: How many cells are closed. They are placed anew for each run.
+        prey: ``"random"``, ``"resting"``, ``"straight"`` or ``"fleeing"``.
+        walls: Whether walls close the grid. Without them it is a torus.
+        turn_based: Whether the prey moves after the predators and not with them.
+        sensing_range: How many cells away, along each axis, the prey is seen; None for any.
+        capture_by_collision: Whether moving to the prey's cell captures it too.
+        cap: The most cases that a predator holds.
+        preset: The rules of the predators' learners.
+        test_runs: How many fresh runs test the predators at the end; 0 for no test.
+        cycles_per_step: How far `step` goes: a generation by default, 1 to watch.
+        predator_class: A subclass of `PredatorAgent` to use.
+        prey_class: A subclass of `PreyAgent` to use.
+        inner_ga: The inner GA of the policies that have one.
+        outer_ga: The outer GA of the policies that have one.
+        hooks: More hooks, to run after the GAs. Their steps are cycles.
+        rng: The seed, or a generator to draw one from; None for a fresh one.
+        **extra: Only ``seed``, another name for ``rng``. ``mesa.batch_run`` overwrites a
+            parameter that a model declares under either name, so sweep this one.
+    """
+
+    version = 1
+    """Rises with any change of rules that could move results."""
+
+    def __init__(
+        self,
+        *,
+        policy: str = "layered-ga",
+        predators: int = 8,
+        generations: int = 1000,
+        size: int = 20,
+        obstacles: int = 5,
+        prey: str = "random",
+        walls: bool = False,
+        turn_based: bool = False,
+        sensing_range: int | None = None,
+        capture_by_collision: bool = False,
+        cap: int = 500,
+        preset: str | Preset = "paper",
+        test_runs: int = 500,
+        cycles_per_step: int = CYCLES_PER_GENERATION,
+        predator_class: type[PredatorAgent] = PredatorAgent,
+        prey_class: type[PreyAgent] = PreyAgent,
+        inner_ga: InnerGA = INNER_GA,
+        outer_ga: OuterGA = OUTER_GA,
+        hooks: Iterable[Hook] = (),
+        rng: np.random.Generator | int | None = None,
+        **extra: Any,
+    ) -> None:
+        self.seed = _choose_seed(rng, extra.pop("seed", None))
+        for name in extra:
+            checks.one_of("setting", name, SETTINGS)
+        self.policy = checks.one_of("policy", policy, POLICIES)
+        self.generations = checks.whole_number("generations", generations, 1, 10**7)
+        self.test_runs = checks.whole_number("test_runs", test_runs, 0, 10**7)
+        self.cycles_per_step = checks.whole_number("cycles_per_step", cycles_per_step, 1)
+        checks.subclass("predator_class", predator_class, PredatorAgent)
+        checks.subclass("prey_class", prey_class, PreyAgent)
+        checks.subclass("The class of inner_ga", type(inner_ga), InnerGA)
+        checks.subclass("The class of outer_ga", type(outer_ga), OuterGA)
+        # A subclass may sense other things, so its first situation sets the features.
+        features = FEATURES if predator_class.sense is PredatorAgent.sense else None
+        self._new_learner = functools.partial(
+            CaseLearner, N_MOVES, features=features, cap=cap, preset=preset
+        )
+        self._new_learner(rng=0)  # a bad cap or preset is refused whatever the policy
+        super().__init__(rng=self.seed)
+
+        scenario, self._test_scenario, hook_seed, *self._predator_seeds = (
+            np.random.SeedSequence(self.seed)
+            .spawn(1)[0]
+            .generate_state(3 + checks.whole_number("predators", predators, 1, 1000), np.uint64)
+            .tolist()
+        )
+        self.world = make_world(
+            scenario=scenario,
+            predator_seeds=self._predator_seeds,
+            size=size,
+            obstacles=obstacles,
+            prey=prey,
+            walls=walls,
+            turn_based=turn_based,
+            sensing_range=sensing_range,
+            capture_by_collision=capture_by_collision,
+        )
+        gas = {"inner-ga": [inner_ga], "outer-ga": [outer_ga], "layered-ga": [inner_ga, outer_ga]}
+        self.hooks = Hooks(
+            self,
+            *gas.get(policy, []),
+            *(hooks if isinstance(hooks, Iterable) else [hooks]),
+            record_every=CYCLES_PER_GENERATION,
+            rng=hook_seed,
+        )
+
+        self.grid = PursuitGrid(size, size, torus=not walls)
+        self.predators = tuple(predator_class(self, index) for index in range(predators))
+        self.prey = prey_class(self, predators)
+        self.obstacles = tuple(ObstacleAgent(self, predators + 1 + n) for n in range(obstacles))
+        self._bodies = (*self.predators, self.prey, *self.obstacles)
+        self.schedule = SimultaneousActivation(self, self._movers)
+        script = None
+        if policy in SCRIPTS:
+            script = ScriptedTeam(SCRIPTS.index(policy), np.zeros(predators, PLAN))
+        self._engine = Engine(self, script)
+        set_out(self.world)
+        self.show()
+
+        self._results = Results(self.generations)
+        reporters = {name: functools.partial(_metric, name) for name in METRICS}
+        self.datacollector = mesa.DataCollector({"seed": "seed", **reporters})
+
+    def step(self) -> None:
+        """Play ``cycles_per_step`` cycles, or what is left of the experiment."""
+        cycle, end = self.cycles, self.generations * CYCLES_PER_GENERATION
+        stop = min(cycle + self.cycles_per_step, end)
+        while cycle < stop:
+            to_generation_end = CYCLES_PER_GENERATION - cycle % CYCLES_PER_GENERATION
+            cycle += self._engine.train(min(stop - cycle, to_generation_end))
+            if cycle % CYCLES_PER_GENERATION == 0:
+                self._results.close_generation(self.world)
+            if cycle == end:
+                self.running = False
+                if self.test_runs:
+                    self.metrics.update(self.test(self.test_runs))
+        # Once for each step and never before the first, as batch_run in Mesa 3.3 requires.
+        self.datacollector.collect(self)
+
+    def test(self, runs: int = 500) -> dict[str, float]:
+        """Play fresh runs that end at the capture, with learners frozen and no hooks.
+
+        Training goes on afterwards as if there had been no test.
+
+        Returns:
+            ``test_capture_rate``, and ``test_cycles``, the mean length of a run.
+        """
+        runs = checks.whole_number("runs", runs, 1, 10**7)
+        learners = [agent.learner for agent in self.predators if agent.learner is not None]
+        with _frozen(learners), testing(self.world, self._test_scenario):
+            self._engine.test(runs, runs * CYCLES_PER_RUN)
+            result = read_test(self.world)
+        self.show()
+        return result
+
+    @property
+    def engine(self) -> str:
+        """Which loop runs the next cycle, ``"compiled: ..."`` or ``"python: ..."``, and why."""
+        reason = self._engine.why_python()
+        return f"python: {reason}" if reason else "compiled: every part of the cycle is built in"
+
+    @property
+    def cycles(self) -> int:
+        """How many cycles of training have been played."""
+        return int(self.world.games["cycle"].item())
+
+    @property
+    def testing(self) -> bool:
+        """Whether `test` is running. A predator that learns by itself should pause then."""
+        return bool(self.world.games["testing"].item())
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The results so far, which the data collector also reports. NaN is not yet known."""
+        return self._results.metrics
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """A row for each generation: captures, and the energy that predators gained in it."""
+        return self._results.history()
+
+    def make_learner(self, index: int) -> CaseLearner | None:
+        """Make the learner of one predator, or None if the policy is scripted."""
+        if self.policy in SCRIPTS:
+            return None
+        return self._new_learner(rng=self._predator_seeds[index])
+
+    def show(self) -> None:
+        """Bring the grid and each agent's ``pos`` up to date with the world."""
+        self.grid.show(self._bodies, self.world.bodies)
+
+    def _movers(self) -> tuple[mesa.Agent, ...]:
+        return (*self.predators, self.prey)
+
+
+SETTINGS = tuple(name for name in inspect.signature(PursuitModel).parameters if name != "extra")
+
+
+@contextlib.contextmanager
+def _frozen(learners: list[Learner]) -> Iterator[None]:
+    thawed = [learner for learner in learners if not learner.frozen]
+    for learner in thawed:
+        learner.frozen = True
+    try:
+        yield
+    finally:
+        for learner in thawed:
+            learner.frozen = False
+
+
+def _metric(name: str, model: PursuitModel) -> float:
+    return model.metrics[name]
+
+
+def _choose_seed(rng: np.random.Generator | int | None, seed: int | None) -> int:
+    if seed is not None and rng is not None:
+        raise ValueError(f"Give the seed once, not as both seed={seed!r} and rng={rng!r}.")
+    given = rng if seed is None else seed
+    if given is None or isinstance(given, np.random.Generator):
+        return int(np.random.default_rng(given).integers(2**53))
+    return checks.whole_number("The seed", given, 0, 2**128)

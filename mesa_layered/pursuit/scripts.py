@@ -1,0 +1,149 @@
+"""The predators that do not learn: random, greedy, and two auctions for the capture cells."""
+
+import numpy as np
+
+from mesa_layered.kernels import Records, kernel, record
+from mesa_layered.pursuit.senses import prey_offset
+from mesa_layered.pursuit.world import N_MOVES, NOBODY, STAY, World, distance, neighbour
+from mesa_layered.streams import below, uniform
+
+SCRIPTS = ("random", "greedy", "auction", "careful-auction")
+_RANDOM, _GREEDY, _AUCTION, _CAREFUL_AUCTION = range(len(SCRIPTS))
+
+_SIDE_SETS = 1 << N_MOVES
+_UNAFFORDABLE = 1 << 40
+_SIDESTEP_CHANCE = 0.3
+
+PLAN = record(
+    side="i8",  # the prey's neighbour that a predator heads for, or STAY for the prey itself
+    bids=("i8", (N_MOVES,)),
+    # The cheapest way for the predators up to this one to cover each set of sides.
+    costs=("i8", (_SIDE_SETS,)),
+)
+
+
+@kernel
+def plan_moves(world: World, script: int, plans: Records) -> None:
+    """Set every predator's move. ``plans`` is scratch space, with a `PLAN` for each."""
+    for index in range(len(plans)):
+        plans[index].side = STAY
+    if script == _AUCTION:
+        _take_bids(world, plans)
+        _award_lowest_bids(plans)
+    elif script == _CAREFUL_AUCTION:
+        _take_bids(world, plans)
+        _award_optimally(plans)
+        _step_apart(world, plans)
+        return
+    for index in range(len(plans)):
+        body = world.bodies[index]
+        if script == _RANDOM:
+            body.move = below(body.stream, N_MOVES)
+        else:
+            body.move = _step_towards(world, index, plans[index].side, False)
+
+
+@kernel
+def _take_bids(world: World, plans: Records) -> None:
+    """Each predator that sees the prey bids its distance to each side that needs closing."""
+    game = world.games[0]
+    prey = world.bodies[game.n_predators]
+    for side in range(N_MOVES):
+        x, y = neighbour(game, prey.x, prey.y, side)
+        closed = world.cells[x, y].occupant >= game.n_predators
+        for index in range(len(plans)):
+            body = world.bodies[index]
+            absent = closed or prey_offset(world, index) == (0, 0)
+            plans[index].bids[side] = (
+                _UNAFFORDABLE if absent else distance(game, body.x, body.y, x, y)
+            )
+
+
+@kernel
+def _award_lowest_bids(plans: Records) -> None:
+    """Let the lowest bid win, then the lowest of the other predators for the other sides."""
+    awarded = 0
+    for _ in range(N_MOVES):
+        winner, prize, lowest = NOBODY, STAY, _UNAFFORDABLE
+        for index in range(len(plans)):
+            for side in range(N_MOVES):
+                open_bid = (plans[index].side == STAY) & ((awarded >> side) & 1 == 0)
+                if open_bid & (plans[index].bids[side] < lowest):
+                    winner, prize, lowest = index, side, plans[index].bids[side]
+        if winner != NOBODY:
+            plans[winner].side = prize
+            awarded |= 1 << prize
+
+
+@kernel
+def _award_optimally(plans: Records) -> None:
+    """Cover as many sides as possible, with the least sum of squared bids."""
+    for index in range(len(plans)):
+        for sides in range(_SIDE_SETS):
+            plans[index].costs[sides], _ = _cheapest(plans, index, sides)
+    sides = _SIDE_SETS - 1
+    for index in range(len(plans) - 1, -1, -1):
+        _, side = _cheapest(plans, index, sides)
+        plans[index].side = side
+        sides &= ~(1 << side)
+
+
+@kernel
+def _cheapest(plans: Records, index: int, sides: int) -> tuple[int, int]:
+    """Return the least cost of ``sides`` with predators up to ``index``, and that one's side."""
+    least, choice = _cost_before(plans, index, sides), STAY
+    for side in range(N_MOVES):
+        bid = plans[index].bids[side]
+        if (sides >> side) & 1 and bid < _UNAFFORDABLE:
+            cost = bid * bid + _cost_before(plans, index, sides & ~(1 << side))
+            if cost < least:
+                least, choice = cost, side
+    return least, choice
+
+
+@kernel
+def _cost_before(plans: Records, index: int, sides: int) -> int:
+    if index > 0:
+        return int(plans[index - 1].costs[sides])
+    uncovered = 0
+    for side in range(N_MOVES):
+        uncovered += (sides >> side) & 1
+    return uncovered * _UNAFFORDABLE
+
+
+@kernel
+def _step_apart(world: World, plans: Records) -> None:
+    """Let winners, then losers, each step to a cell that no teammate has claimed."""
+    game = world.games[0]
+    for losers in range(2):
+        for index in range(len(plans)):
+            if (plans[index].side == STAY) == losers:
+                body = world.bodies[index]
+                if body.blocked and uniform(body.stream) < _SIDESTEP_CHANCE:
+                    body.move = below(body.stream, N_MOVES)
+                else:
+                    body.move = _step_towards(world, index, plans[index].side, True)
+                body.target_x, body.target_y = neighbour(game, body.x, body.y, body.move)
+                world.cells[body.target_x, body.target_y].claimant = index
+    for index in range(len(plans)):
+        body = world.bodies[index]
+        world.cells[body.target_x, body.target_y].claimant = NOBODY
+
+
+@kernel
+def _step_towards(world: World, index: int, side: int, careful: bool) -> int:
+    """Return a move that nears a side of the prey, or any move if the prey is out of range."""
+    game, body = world.games[0], world.bodies[index]
+    prey = world.bodies[game.n_predators]
+    goal_x, goal_y = neighbour(game, prey.x, prey.y, side)
+    sees_prey = prey_offset(world, index) != (0, 0)
+    choice, least = STAY, np.inf
+    for move in range(N_MOVES):
+        x, y = neighbour(game, body.x, body.y, move)
+        cost = sees_prey * distance(game, x, y, goal_x, goal_y) + uniform(body.stream)
+        cell = world.cells[x, y]
+        if careful and (cell.claimant != NOBODY or cell.occupant > game.n_predators):
+            cost += _UNAFFORDABLE
+        if cost < least:
+            choice, least = move, cost
+    return choice

@@ -1,0 +1,43 @@
+"""Random numbers for compiled rules.
+
+A stream is a record that holds a SplitMix64 state. Handing a NumPy ``Generator`` to a
+compiled function costs more than most rules do, so generators only seed streams.
+"""
+
+import numpy as np
+
+from mesa_layered.kernels import Record, kernel, record
+
+STREAM = record(state="u8")
+
+
+def draw_seed(rng: np.random.Generator) -> int:
+    """Draw the starting state of a stream."""
+    return int(rng.bit_generator.random_raw())
+
+
+@kernel
+def scramble(bits: np.uint64) -> np.uint64:
+    """Map 64 bits to 64 that look unrelated, with SplitMix64's output function."""
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@kernel
+def random_bits(stream: Record) -> np.uint64:
+    """Draw 64 random bits."""
+    stream.state += np.uint64(0x9E3779B97F4A7C15)
+    return scramble(stream.state)
+
+
+@kernel
+def uniform(stream: Record) -> float:
+    """Draw a number in [0, 1)."""
+    return int(random_bits(stream) >> np.uint64(11)) * 2.0**-53
+
+
+@kernel
+def below(stream: Record, count: int) -> int:
+    """Draw one of 0 to ``count - 1``, for a count under 2**31."""
+    return (int(np.int64(random_bits(stream) >> np.uint64(32))) * count) >> 32
