@@ -8,10 +8,13 @@ from typing import Any
 
 import numpy as np
 
+_WHOLE = (int, np.integer)
+_REAL = (float, int, numbers.Real)  # the last alone would do, but is slow to test
+
 
 def whole_number(name: str, value: Any, least: int, most: int = 10**15) -> int:
     """Return ``value`` as an int, if it is a whole number from ``least`` to ``most``."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer):
+    if isinstance(value, bool) or not isinstance(value, _WHOLE):
         raise TypeError(f"{name} must be a whole number, got {value!r}.")
     _require_range(name, value, least, most)
     return int(value)
@@ -19,7 +22,7 @@ def whole_number(name: str, value: Any, least: int, most: int = 10**15) -> int:
 
 def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
     """Return ``value`` as a float, if it is a finite number from ``least`` to ``most``."""
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, _REAL):
         raise TypeError(f"{name} must be a number, got {value!r}.")
     if not math.isfinite(value):
         raise ValueError(f"{name} must be finite, got {value}.")
@@ -60,7 +63,7 @@ def generator(rng: Any) -> np.random.Generator:
     """Return ``rng`` if it is a NumPy generator, or a new one if it is an integer seed."""
     if isinstance(rng, np.random.Generator):
         return rng
-    if isinstance(rng, int | np.integer):
+    if isinstance(rng, _WHOLE):
         return np.random.default_rng(whole_number("rng", rng, 0, 2**128))
     raise TypeError(
         f"rng must be a NumPy Generator, such as model.rng, or an integer seed, got {rng!r}."

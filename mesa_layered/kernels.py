@@ -27,7 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _PROCESS_TOKEN = uuid.uuid4().hex[:12]
 
 # Under the default error model every call pays for reference counting.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "forceinline": True}
 
 _DISPATCHED: set[str] = set()
 

@@ -29,6 +29,7 @@ class Hooks:
 
     Attributes:
         steps: How many steps have ended.
+        timetable: Each hook with its period, in the order in which they run. See `add`.
     """
 
     def __init__(
@@ -46,13 +47,16 @@ class Hooks:
         self._rng = np.random.default_rng(
             draw_seed(checks.generator(model.rng if rng is None else rng))
         )
-        self._timetable: tuple[tuple[Hook, int], ...] = ()
+        self.timetable: tuple[tuple[Hook, int], ...] = ()
+        self._next_look = 0  # nothing is due before this step, besides the next hook
+        self._looked_besides: InnerGA | None = None
         self._recorders: dict[tuple[Any, str], Recorder] = {}
         for hook in hooks:
             self.add(hook)
 
     def add(self, hook: Hook, *, every: int | None = None) -> None:
         """Add a hook after the others. A function runs ``every`` so many steps, by default 1."""
+        self._next_look = 0
         if not isinstance(hook, InnerGA | OuterGA):
             if isinstance(hook, type) or not callable(hook):
                 raise TypeError(
@@ -60,7 +64,7 @@ class Hooks:
                     f"the model, got {hook!r}."
                 )
             period = checks.whole_number("every", 1 if every is None else every, 1)
-            self._timetable += ((hook, period),)
+            self.timetable += ((hook, period),)
             return
         if every is not None:
             raise TypeError(f"Give every={every} to the {type(hook).__name__} itself.")
@@ -69,12 +73,7 @@ class Hooks:
         )
         if isinstance(hook, OuterGA):
             recorder.every = hook.every
-        self._timetable += ((hook, hook.every),)
-
-    @property
-    def timetable(self) -> tuple[tuple[Hook, int], ...]:
-        """Each hook with its period, in the order in which they run."""
-        return self._timetable
+        self.timetable += ((hook, hook.every),)
 
     @property
     def records(self) -> pd.DataFrame:
@@ -85,7 +84,7 @@ class Hooks:
 
     def step(self) -> None:
         """End a step: run the hooks that are due."""
-        self._end_steps(1, None)
+        self.catch_up(1, None)
 
     def quiet_steps(self, besides: InnerGA | None) -> int:
         """Count the steps up to and including the next at which something is due.
@@ -93,18 +92,20 @@ class Hooks:
         A compiled loop that runs the first hook, ``besides``, itself may take that many steps
         at once. It then calls `catch_up`.
         """
-        periods = [every for hook, every in self._timetable if hook is not besides]
+        periods = [every for hook, every in self.timetable if hook is not besides]
         periods += [recorder.every for recorder in self._recorders.values()]
         return min([every - self.steps % every for every in periods], default=2**62)
 
     def catch_up(self, steps: int, besides: InnerGA | None) -> None:
         """End the steps that a compiled loop took, at most `quiet_steps` of them."""
-        self._end_steps(steps, besides)
-
-    def _end_steps(self, steps: int, besides: InnerGA | None) -> None:
         self.steps += steps
+        if self.steps >= self._next_look or besides is not self._looked_besides:
+            self._run_due(besides)
+
+    def _run_due(self, besides: InnerGA | None) -> None:
+        self._next_look, self._looked_besides = self.steps + self.quiet_steps(besides), besides
         outcomes = {}
-        for hook, every in self._timetable:
+        for hook, every in self.timetable:
             if self.steps % every or hook is besides:
                 continue
             if isinstance(hook, OuterGA):

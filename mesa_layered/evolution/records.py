@@ -1,7 +1,9 @@
 """Figures for each generation that show whether a population is learning, and if not, why."""
 
 import math
+import operator
 import weakref
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import mesa
@@ -52,14 +54,7 @@ class Recorder:
         now = {learner: learner.tally for learner in learners}
         before = [self._counted.get(learner, _NOTHING) for learner in now]
         self._counted.update(now)
-        work = Tally(
-            *(
-                sum(ends) - sum(starts)
-                for ends, starts in zip(
-                    zip(*now.values(), strict=True), zip(*before, strict=True), strict=True
-                )
-            )
-        )
+        work = Tally(*map(operator.sub, _total(now.values()), _total(before)))
         cases = sum(learner.size for learner in learners)
         self._generations.append((step, len(learners), cases, work, outcome))
 
@@ -81,6 +76,10 @@ class Recorder:
 
 
 _NOTHING = Tally()
+
+
+def _total(tallies: Iterable[Tally]) -> Iterator[Any]:
+    return map(sum, zip(*tallies, strict=True))
 
 
 def _health(agents: int, cases: int, work: Tally) -> tuple[float, ...]:

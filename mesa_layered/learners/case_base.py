@@ -73,11 +73,11 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
         fired="i8",  # the case that the next reward goes to
         n_cases="i8",
         n_situations="i8",
-        offspring=situation,  # scratch space, like distances
+        offspring=situation,  # where the inner GA builds one
         cases=(_CASE, (room,)),
         fittest=("i4", (room,)),  # for each situation, the first of its rivals
         hints=("i4", (4 * room,)),
-        distances=("f8", (room,)),
+        scratch=("f8", (room,)),
         situations=("f8", (n_features, room)),
     )
 
@@ -119,22 +119,28 @@ def _hint_slot(base: Record, situation: Floats) -> int:
 
 @kernel
 def _search(base: Record, situation: Floats) -> tuple[int, float]:
-    """Measure the weighted L1 distance to every stored situation, and pick the nearest."""
-    count = base.n_situations
+    """Measure the distance to every stored situation, and pick the nearest."""
+    count = np.uint64(base.n_situations)  # unsigned indexes need no check for wrapping around
     for index in range(count):
-        base.distances[index] = 0.0
+        base.scratch[index] = 0.0
     for feature in range(len(base.offspring)):
         value, weight = situation[feature], feature_weight(base, feature)
         for index in range(count):
-            base.distances[index] += abs(base.situations[feature, index] - value) * weight
+            base.scratch[index] += abs(base.situations[feature, index] - value) * weight
 
-    nearest, least, fitness = NO_CASE, np.inf, -np.inf
+    # Distances order as their bits do, and only a minimum of integers is vectorised.
+    least = np.float64(np.inf).view(np.int64)
     for index in range(count):
-        if base.distances[index] <= least:
-            candidate = base.cases[base.fittest[index]].fitness
-            if base.distances[index] < least or candidate > fitness:
-                nearest, least, fitness = index, base.distances[index], candidate
-    return nearest, least
+        least = min(least, np.float64(base.scratch[index]).view(np.int64))
+    distance = np.int64(least).view(np.float64)
+
+    nearest, best = NO_CASE, -np.inf
+    for index in range(count):
+        if base.scratch[index] == distance:
+            fitness = base.cases[base.fittest[index]].fitness
+            if (nearest == NO_CASE) | (fitness > best):
+                nearest, best = np.int64(index), fitness
+    return nearest, distance
 
 
 @kernel

@@ -14,7 +14,7 @@ from mesa_layered import checks
 from mesa_layered.kernels import Records
 from mesa_layered.learners import case_rules
 from mesa_layered.learners.case_base import NO_CASE, case_base_type
-from mesa_layered.learners.case_upkeep import adopt
+from mesa_layered.learners.case_upkeep import adopt, copy_cases
 from mesa_layered.learners.cases import (
     CASE_COLUMNS,
     LARGEST,
@@ -124,7 +124,7 @@ class CaseLearner:
 
     def explain(self) -> Decision:
         """Give an account of the last decision."""
-        last = self._field("last")
+        last = self._bases["last"][self._row]
         if not last["reason"]:
             raise ValueError("There is no decision to explain yet. Call act() first.")
         case, earned = last["nearest"], float(last["reward"])
@@ -148,7 +148,7 @@ class CaseLearner:
     @property
     def frozen(self) -> bool:
         """While true, it follows its nearest case, learns nothing and is left alone by GAs."""
-        return bool(self._field("frozen"))
+        return bool(self._bases["frozen"].item(self._row))
 
     @frozen.setter
     def frozen(self, frozen: bool) -> None:
@@ -167,12 +167,12 @@ class CaseLearner:
     @property
     def size(self) -> int:
         """The number of cases."""
-        return int(self._field("n_cases"))
+        return int(self._bases["n_cases"].item(self._row))
 
     @property
     def tally(self) -> Tally:
         """Running counts of decisions, new cases and so on."""
-        return Tally._make(self._field("tally").item())
+        return Tally._make(self._bases["tally"].item(self._row))
 
     @property
     def storage(self) -> tuple[Records, int]:
@@ -186,13 +186,15 @@ class CaseLearner:
 
     def arrays(self) -> Cases:
         """Return a copy of the cases as arrays, which is quicker than `cases`."""
-        cases = self._field("cases")[: self.size]
-        return Cases(
-            np.ascontiguousarray(self._field("situations").T[cases["situation"]]),
-            cases["action"].astype(np.int64),
-            cases["fitness"].copy(),
-            cases["uses"].copy(),
+        size = self.size
+        cases = Cases(
+            np.empty((size, len(self._features))),
+            np.empty(size, np.int64),
+            np.empty(size),
+            np.empty(size, np.int64),
         )
+        copy_cases(self._bases, self._row, *cases)
+        return cases
 
     def seed(self, cases: pd.DataFrame) -> None:
         """Add cases from a table shaped like `cases`. They count as what it was born with.
@@ -303,9 +305,6 @@ class CaseLearner:
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.size} cases, {self._n_actions} actions>"
-
-    def _field(self, name: str) -> Any:
-        return self._bases[name][self._row]
 
     def _allocate(self, features: tuple[str, ...]) -> None:
         self._features = features

@@ -55,7 +55,8 @@ def _cull(base: Record) -> None:
     excess = base.n_cases - base.settings.kept
     if excess <= 0:
         return
-    worth = _worth(base)
+    worth = base.scratch[: base.n_cases]
+    _rate(base, worth)
     cutoff, ties = _cutoff(worth, excess)
     # Backwards, so that a case that moves into a gap has been judged already.
     for index in range(len(worth) - 1, -1, -1):
@@ -67,27 +68,30 @@ def _cull(base: Record) -> None:
 
 
 @kernel
-def _worth(base: Record) -> Floats:
+def _rate(base: Record, worth: Floats) -> None:
     """Rate each case: by fitness or, if adaptive, by how often its situation has arisen.
 
     Culling by fitness forgets every situation in which even the best action pays badly.
     """
-    visits = np.zeros(base.n_situations)
-    for index in range(base.n_cases):
-        case = base.cases[index]
-        visits[case.situation] += min(case.uses, base.settings.memory)
-    worth = np.zeros(base.n_cases)
     for index in range(base.n_cases):
         case = base.cases[index]
         if not base.settings.adaptive:
             worth[index] = case.fitness
         elif base.fittest[case.situation] == index:
-            worth[index] = visits[case.situation] + 0.5  # outlasts its rivals
-        elif case.uses:
-            worth[index] = visits[case.situation]
+            worth[index] = _visits(base, case.situation) + 0.5  # outlasts its rivals
+        else:
+            worth[index] = _visits(base, case.situation) if case.uses else 0
     if base.fired != NO_CASE:
         worth[base.fired] = np.inf
-    return worth
+
+
+@kernel
+def _visits(base: Record, situation_index: int) -> int:
+    visits, rival = 0, base.fittest[situation_index]
+    while rival != NO_CASE:
+        visits += min(base.cases[rival].uses, base.settings.memory)
+        rival = base.cases[rival].next_rival
+    return visits
 
 
 @kernel
@@ -111,6 +115,19 @@ def _cutoff(values: Floats, count: int) -> tuple[float, int]:
             else:
                 return guess, count - smaller
     return low, 0
+
+
+@kernel
+def copy_cases(
+    bases: Records, row: int, situations: Floats, actions: Records, fitness: Floats, uses: Records
+) -> None:
+    """Fill the columns of a `Cases` that has a row for each case."""
+    base = bases[row]
+    for index in range(base.n_cases):
+        case = base.cases[index]
+        actions[index], fitness[index], uses[index] = case.action, case.fitness, case.uses
+        for feature in range(len(base.offspring)):
+            situations[index, feature] = base.situations[feature, case.situation]
 
 
 @kernel

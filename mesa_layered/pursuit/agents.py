@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
 class _Body(mesa.Agent):
     model: PursuitModel
-    pos: tuple[int, int]
 
     def __init__(self, model: PursuitModel, index: int) -> None:
         super().__init__(model)
@@ -29,6 +28,16 @@ class _Body(mesa.Agent):
     def index(self) -> int:
         """The agent's row in the world's arrays. Predators count from 0."""
         return self._index
+
+    @property
+    def pos(self) -> tuple[int, int]:
+        """The agent's cell."""
+        return self._read("x"), self._read("y")
+
+    @pos.setter
+    def pos(self, pos: None) -> None:
+        if pos is not None:  # Mesa gives every new agent None
+            raise TypeError(f"Only the rules move a {type(self).__name__}.")
 
     def remove(self) -> None:
         """Refuse: the world holds the same bodies throughout."""
@@ -52,6 +61,11 @@ class _Mover(_Body):
                 f"{cls.__name__}.step() would never run, since everyone moves at once. "
                 "Override decide(), which returns the move, or advance(), which follows it."
             )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in ("learner", "sense", "decide", "reward", "advance", "__class__"):
+            self.model.alterations += 1
 
     @property
     def blocked(self) -> bool:

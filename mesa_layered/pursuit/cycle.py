@@ -110,3 +110,34 @@ class CaseTeam(NamedTuple):
 
 compiled_methods(ScriptedTeam)
 compiled_methods(CaseTeam)
+
+
+# Python calls the loop through these two, since passing named tuples costs more than a cycle.
+
+
+@kernel
+def play_script(
+    games: Records,
+    bodies: Records,
+    cells: Records,
+    script: int,
+    plans: Records,
+    cycles: int,
+    last_run: int,
+) -> None:
+    """Call `play` with a `ScriptedTeam`."""
+    play(World(games, bodies, cells), ScriptedTeam(script, plans), cycles, last_run)
+
+
+@kernel
+def play_cases(
+    games: Records,
+    bodies: Records,
+    cells: Records,
+    bases: Records,
+    breeding: tuple[int, int, float, int],
+    cycles: int,
+    last_run: int,
+) -> None:
+    """Call `play` with a `CaseTeam`."""
+    play(World(games, bodies, cells), CaseTeam(bases, *breeding), cycles, last_run)

@@ -40,6 +40,7 @@ def make_world(
     games["size"] = size
     games["n_predators"] = predators
     games["walls"] = checks.flag("walls", walls)
+    games["period"] = 2 * size if walls else size
     games["turn_based"] = checks.flag("turn_based", turn_based)
     games["capture_by_collision"] = checks.flag("capture_by_collision", capture_by_collision)
     games["sensing_range"] = sensing_range or size

@@ -17,14 +17,14 @@ from mesa_layered.evolution import Hook, Hooks, InnerGA, OuterGA
 from mesa_layered.learners import CaseLearner, Learner
 from mesa_layered.learners.presets import Preset
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
-from mesa_layered.pursuit.cycle import ScriptedTeam, set_out
-from mesa_layered.pursuit.engines import Engine
-from mesa_layered.pursuit.results import METRICS, Results, read_test
-from mesa_layered.pursuit.scripts import PLAN, SCRIPTS
+from mesa_layered.pursuit.cycle import set_out
+from mesa_layered.pursuit.engine import Engine
+from mesa_layered.pursuit.results import MetricsCollector, Results, read_test
+from mesa_layered.pursuit.scripts import SCRIPTS
 from mesa_layered.pursuit.senses import FEATURES
 from mesa_layered.pursuit.making import make_world, testing
 from mesa_layered.pursuit.space import PursuitGrid
-from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, CYCLES_PER_RUN, N_MOVES
+from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, N_MOVES
 
 INNER_GA = InnerGA(PredatorAgent, every=3, mutation_half_life=100 * CYCLES_PER_GENERATION)
 OUTER_GA = OuterGA(
@@ -76,6 +76,9 @@ class PursuitModel(mesa.Model):
 
     version = 1
     """Rises with any change of rules that could move results."""
+
+    alterations = 0
+    """Rises when an agent gets a learner or a patched method, so that `engine` looks again."""
 
     def __init__(
         self,
@@ -147,22 +150,16 @@ class PursuitModel(mesa.Model):
             rng=hook_seed,
         )
 
-        self.grid = PursuitGrid(size, size, torus=not walls)
+        set_out(self.world)
         self.predators = tuple(predator_class(self, index) for index in range(predators))
         self.prey = prey_class(self, predators)
         self.obstacles = tuple(ObstacleAgent(self, predators + 1 + n) for n in range(obstacles))
-        self._bodies = (*self.predators, self.prey, *self.obstacles)
+        self.grid = PursuitGrid(size, not walls, (*self._movers(), *self.obstacles), self.world.bodies)
         self.schedule = SimultaneousActivation(self, self._movers)
-        script = None
-        if policy in SCRIPTS:
-            script = ScriptedTeam(SCRIPTS.index(policy), np.zeros(predators, PLAN))
-        self._engine = Engine(self, script)
-        set_out(self.world)
-        self.show()
+        self._engine = Engine(self)
 
         self._results = Results(self.generations)
-        reporters = {name: functools.partial(_metric, name) for name in METRICS}
-        self.datacollector = mesa.DataCollector({"seed": "seed", **reporters})
+        self.datacollector: mesa.DataCollector = MetricsCollector()
 
     def step(self) -> None:
         """Play ``cycles_per_step`` cycles, or what is left of the experiment."""
@@ -191,9 +188,9 @@ class PursuitModel(mesa.Model):
         runs = checks.whole_number("runs", runs, 1, 10**7)
         learners = [agent.learner for agent in self.predators if agent.learner is not None]
         with _frozen(learners), testing(self.world, self._test_scenario):
-            self._engine.test(runs, runs * CYCLES_PER_RUN)
+            self._engine.test(runs)
             result = read_test(self.world)
-        self.show()
+        self.grid.outdate()
         return result
 
     @property
@@ -228,10 +225,6 @@ class PursuitModel(mesa.Model):
             return None
         return self._new_learner(rng=self._predator_seeds[index])
 
-    def show(self) -> None:
-        """Bring the grid and each agent's ``pos`` up to date with the world."""
-        self.grid.show(self._bodies, self.world.bodies)
-
     def _movers(self) -> tuple[mesa.Agent, ...]:
         return (*self.predators, self.prey)
 
@@ -249,10 +242,6 @@ def _frozen(learners: list[Learner]) -> Iterator[None]:
     finally:
         for learner in thawed:
             learner.frozen = False
-
-
-def _metric(name: str, model: PursuitModel) -> float:
-    return model.metrics[name]
 
 
 def _choose_seed(rng: np.random.Generator | int | None, seed: int | None) -> int:

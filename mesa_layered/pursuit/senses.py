@@ -23,12 +23,12 @@ def prey_offset(world: World, index: int) -> tuple[int, int]:
 def teammate_offset(world: World, index: int) -> tuple[int, int]:
     """Return the way to the nearest other predator, the first among equals, or (0, 0)."""
     game, body = world.games[0], world.bodies[index]
-    nearest, least = index, 2 * game.size
+    # Distance and index share one number, so that the search needs no branch.
+    alone = least = (2 * game.size << 32) + index
     for other in range(game.n_predators):
         gap = distance(game, body.x, body.y, world.bodies[other].x, world.bodies[other].y)
-        if (gap < least) & (other != index):
-            nearest, least = other, gap
-    mate = world.bodies[nearest]
+        least = min(least, (gap << 32) + other if gap else alone)
+    mate = world.bodies[least & 0xFFFFFFFF]
     return offset(game, body.x, mate.x), offset(game, body.y, mate.y)
 
 

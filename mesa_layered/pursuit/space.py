@@ -3,19 +3,58 @@
 from collections.abc import Sequence
 from typing import Any
 
+import mesa
+import numpy as np
 from mesa.space import MultiGrid
+from numpy.typing import NDArray
 
 from mesa_layered.kernels import Records
 
 
 class PursuitGrid(MultiGrid):
-    """A ``MultiGrid`` that shows where the world's bodies are. Moving them here has no effect."""
+    """A ``MultiGrid`` that shows where the world's bodies are. Other agents may be placed on it.
 
-    def show(self, agents: Sequence[Any], bodies: Records) -> None:
-        """Put each agent where its body is."""
-        places = zip(bodies["x"].tolist(), bodies["y"].tolist(), strict=True)
-        for agent, place in zip(agents, places, strict=True):
-            if agent.pos != place:
-                if agent.pos is not None:
-                    self.remove_agent(agent)
-                self.place_agent(agent, place)
+    Moving Mesa agents costs several times as much as the cycle itself, so the cells catch up
+    with the bodies when they are next read. Everything in Mesa reads them through ``_grid``.
+    """
+
+    def __init__(self, size: int, torus: bool, agents: Sequence[mesa.Agent], bodies: Records) -> None:
+        self._shown: dict[Any, tuple[int, int] | None] = dict.fromkeys(agents)
+        self._bodies = bodies
+        self._outdated = False
+        super().__init__(size, size, torus)
+        self.outdate()
+
+    def outdate(self) -> None:
+        """Note that bodies may have moved."""
+        self._outdated, self._empties_built = True, False
+
+    @property
+    def _grid(self) -> list[list[list[mesa.Agent]]]:
+        if self._outdated:
+            self._outdated = False
+            places = zip(self._bodies["x"].tolist(), self._bodies["y"].tolist(), strict=True)
+            for (agent, old), new in zip(self._shown.items(), places, strict=True):
+                if new != old:
+                    if old is not None:
+                        self._cells[old[0]][old[1]].remove(agent)
+                    self._cells[new[0]][new[1]].append(agent)
+                    self._shown[agent] = new
+        return self._cells
+
+    @_grid.setter
+    def _grid(self, cells: list[list[list[mesa.Agent]]]) -> None:
+        self._cells = cells
+
+    @property
+    def empty_mask(self) -> NDArray[np.bool_]:
+        """For each cell, whether it is empty."""
+        return np.array([[not cell for cell in column] for column in self._grid])
+
+    def remove_agent(self, agent: mesa.Agent) -> None:
+        """Take an agent off the grid, unless the world's rules move it."""
+        if agent in self._shown:
+            raise TypeError(
+                f"Only the rules move a {type(agent).__name__}. Override decide() to steer it."
+            )
+        super().remove_agent(agent)

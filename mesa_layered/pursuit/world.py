@@ -40,6 +40,7 @@ GAME = record(
     size="i8",
     n_predators="i8",
     walls="?",
+    period="i8",  # the way once around the torus; with walls, too long to be worth taking
     turn_based="?",
     capture_by_collision="?",
     sensing_range="i8",
@@ -87,9 +88,8 @@ class World(NamedTuple):
 def offset(game: Record, start: int, end: int) -> int:
     """Return the shortest signed way from ``start`` to ``end`` along one axis."""
     way = end - start
-    if not game.walls:
-        way -= game.size * (2 * way > game.size)
-        way += game.size * (2 * way <= -game.size)
+    way -= game.period * (2 * way > game.period)
+    way += game.period * (2 * way <= -game.period)
     return way
 
 
@@ -97,9 +97,7 @@ def offset(game: Record, start: int, end: int) -> int:
 def distance(game: Record, x: int, y: int, other_x: int, other_y: int) -> int:
     """Return the Manhattan distance between two cells."""
     across, along = abs(x - other_x), abs(y - other_y)
-    if game.walls:
-        return across + along
-    return int(min(across, game.size - across) + min(along, game.size - along))
+    return int(min(across, game.period - across) + min(along, game.period - along))
 
 
 @kernel

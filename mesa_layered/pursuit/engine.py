@@ -1,0 +1,107 @@
+"""The two ways to run cycles: compiled, or through Mesa agents and hooks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.kernels import interpreted
+from mesa_layered.learners import CaseLearner
+from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
+from mesa_layered.pursuit.cycle import ScriptedTeam, play, play_cases, play_script
+from mesa_layered.pursuit.engine_choice import EngineChoice
+from mesa_layered.pursuit.scripts import PLAN, SCRIPTS
+from mesa_layered.pursuit.world import CYCLES_PER_RUN, Move, World
+
+if TYPE_CHECKING:
+    from mesa_layered.pursuit.model import PursuitModel
+
+_NEVER = -1
+
+
+class Engine:
+    """Runs a model's cycles, choosing the loop anew whenever the model has changed."""
+
+    def __init__(self, model: PursuitModel) -> None:
+        self._model = model
+        self._script = None
+        self._pooled: list[Any] = [None] * len(model.predators)
+        if model.policy in SCRIPTS:
+            plans = np.zeros(len(model.predators), PLAN)
+            self._script = ScriptedTeam(SCRIPTS.index(model.policy), plans)
+        elif type(model.predators[0]) is PredatorAgent:
+            self._pooled = [agent.learner for agent in model.predators]
+            self._bases = CaseLearner.pool(self._pooled)
+        self._choose()
+
+    def why_python(self) -> str | None:
+        """Name what the compiled loop cannot run, if there is anything."""
+        if not self._choice.is_current():
+            self._choose()
+        return self._choice.obstacle
+
+    def train(self, cycles: int) -> int:
+        """Play up to ``cycles`` cycles with the hooks, and return how many that was."""
+        model = self._model
+        if self.why_python():
+            self._play_in_python(cycles, _NEVER)
+            return cycles
+        inner_ga = self._choice.inner_ga
+        if cycles > 1:
+            cycles = min(cycles, model.hooks.quiet_steps(inner_ga))
+        self._play_compiled(cycles, _NEVER)
+        model.grid.outdate()
+        model.hooks.catch_up(cycles, inner_ga)
+        return cycles
+
+    def test(self, runs: int) -> None:
+        """Play ``runs`` runs in a world that is set to testing."""
+        loop = self._play_in_python if self.why_python() else self._play_compiled
+        loop(runs * CYCLES_PER_RUN, runs)
+
+    def _choose(self) -> None:
+        self._choice = EngineChoice(self._model, self._pooled)
+        ga = self._choice.inner_ga
+        self._breeding = (int(ga.every), *ga.constants) if ga else (0, 1, 0.0, 1)
+
+    def _play_compiled(self, cycles: int, last_run: int) -> None:
+        if self._script:
+            play_script(*self._model.world, *self._script, cycles, last_run)
+        else:
+            play_cases(*self._model.world, self._bases, self._breeding, cycles, last_run)
+
+    def _play_in_python(self, cycles: int, last_run: int) -> None:
+        players = _MesaPlayers(self._model, self._script)
+        interpreted(play)(self._model.world, players, cycles, last_run)
+
+
+class _MesaPlayers:
+    """Hands the choices of a cycle to the model's schedule, agents and hooks."""
+
+    def __init__(self, model: PursuitModel, script: ScriptedTeam | None) -> None:
+        self._model = model
+        self._script = script
+
+    def decide_predators(self, world: World) -> None:
+        self._model.grid.outdate()
+        if self._script is not None:
+            self._script.decide_predators(world)
+        self._decide(world, PredatorAgent, Move.EAST)
+
+    def decide_prey(self, world: World) -> None:
+        self._model.grid.outdate()
+        self._decide(world, PreyAgent, Move.STAY)
+
+    def advance(self, world: World) -> None:
+        self._model.grid.outdate()
+        self._model.schedule.advance()
+        if not self._model.testing:
+            self._model.hooks.step()
+
+    def _decide(self, world: World, kind: type[Any], last_move: int) -> None:
+        moves = world.bodies["move"]
+        for agent, move in self._model.schedule.decide(kind).items():
+            name = f"The move that {type(agent).__name__}.decide() returns"
+            moves[agent.index] = checks.whole_number(name, move, 0, int(last_move))
