@@ -2,12 +2,15 @@
 
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.model import INNER_GA, OUTER_GA, POLICIES, PursuitModel
+from mesa_layered.pursuit.paper import MAIN_SETTINGS, reproduce
 from mesa_layered.pursuit.results import METRICS
+from mesa_layered.pursuit.tables import paper_tables
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, Move
 
 __all__ = [
     "CYCLES_PER_GENERATION",
     "INNER_GA",
+    "MAIN_SETTINGS",
     "METRICS",
     "OUTER_GA",
     "POLICIES",
@@ -16,4 +19,6 @@ __all__ = [
     "PredatorAgent",
     "PreyAgent",
     "PursuitModel",
+    "paper_tables",
+    "reproduce",
 ]

@@ -4,7 +4,7 @@ import numpy as np
 
 from mesa_layered.kernels import Records, kernel, record
 from mesa_layered.pursuit.senses import prey_offset
-from mesa_layered.pursuit.world import N_MOVES, NOBODY, STAY, World, distance, neighbour
+from mesa_layered.pursuit.world import N_MOVES, NOBODY, STAY, World, distance, neighbour, offset
 from mesa_layered.streams import below, uniform
 
 SCRIPTS = ("random", "greedy", "auction", "careful-auction")
@@ -40,7 +40,7 @@ def plan_moves(world: World, script: int, plans: Records) -> None:
         if script == _RANDOM:
             body.move = below(body.stream, N_MOVES)
         else:
-            body.move = _step_towards(world, index, plans[index].side, False)
+            body.move = _step_towards(world, index, plans[index].side, script)
 
 
 @kernel
@@ -122,7 +122,7 @@ def _step_apart(world: World, plans: Records) -> None:
                 if body.blocked and uniform(body.stream) < _SIDESTEP_CHANCE:
                     body.move = below(body.stream, N_MOVES)
                 else:
-                    body.move = _step_towards(world, index, plans[index].side, True)
+                    body.move = _step_towards(world, index, plans[index].side, _CAREFUL_AUCTION)
                 body.target_x, body.target_y = neighbour(game, body.x, body.y, body.move)
                 world.cells[body.target_x, body.target_y].claimant = index
     for index in range(len(plans)):
@@ -131,7 +131,7 @@ def _step_apart(world: World, plans: Records) -> None:
 
 
 @kernel
-def _step_towards(world: World, index: int, side: int, careful: bool) -> int:
+def _step_towards(world: World, index: int, side: int, script: int) -> int:
     """Return a move that nears a side of the prey, or any move if the prey is out of range."""
     game, body = world.games[0], world.bodies[index]
     prey = world.bodies[game.n_predators]
@@ -140,10 +140,13 @@ def _step_towards(world: World, index: int, side: int, careful: bool) -> int:
     choice, least = STAY, np.inf
     for move in range(N_MOVES):
         x, y = neighbour(game, body.x, body.y, move)
-        cost = sees_prey * distance(game, x, y, goal_x, goal_y) + uniform(body.stream)
+        dx, dy = offset(game, x, goal_x), offset(game, y, goal_y)
+        # Closing the longer gap first helps every script but the simple auction.
+        gap = abs(dx) + abs(dy) if script == _AUCTION else dx * dx + dy * dy
+        cost = sees_prey * gap + uniform(body.stream)
         cell = world.cells[x, y]
-        if careful and (cell.claimant != NOBODY or cell.occupant > game.n_predators):
-            cost += _UNAFFORDABLE
+        if script == _CAREFUL_AUCTION:
+            cost += _UNAFFORDABLE * (cell.claimant != NOBODY or cell.occupant > game.n_predators)
         if cost < least:
             choice, least = move, cost
     return choice

@@ -1,0 +1,83 @@
+"""The paper's Table 1 beside our results, for a terminal."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Group
+from rich.table import Table
+from rich.text import Text
+
+from mesa_layered.experiments import Comparison
+
+# The paper's single layer chases instant reward, which describes the inner layer alone.
+_PAPER = {
+    "capture_rate": {"auction": "70", "inner-ga": "73", "layered-ga": "81"},
+    "energy": {"auction": "4.04", "inner-ga": "4.94", "layered-ga": "4.87"},
+}
+
+# For each metric: its heading, the factor that gives its unit, and its decimals.
+_SHOWN = {
+    "capture_rate": ("runs with a capture, %", 100, 1),
+    "early_capture_rate": ("in the first tenth, %", 100, 1),
+    "captures_per_run": ("captures per run", 1, 2),
+    "energy": ("energy", 1, 1),
+    "situation_value": ("situation value", 1, 2),
+    "test_capture_rate": ("test runs with a capture, %", 100, 1),
+    "test_cycles": ("cycles in a test run", 1, 1),
+}
+
+
+def paper_tables(comparison: Comparison) -> Group:
+    """Return Table 1 and the tables that go with it, to print with Rich."""
+    return Group(*_tables(comparison))
+
+
+def _tables(comparison: Comparison) -> Iterator[Table | Text]:
+    summary, swept = comparison.summary(), comparison.swept
+    first = ["capture_rate", "energy", "situation_value"]
+    yield _table("Table 1: the last fifth of the generations", summary, swept, first, paper=True)
+    rest = [metric for metric in _SHOWN if metric not in first]
+    yield _table("Early learning, captures, and the test when frozen", summary, swept, rest)
+    policies = set(comparison.runs["policy"])
+    if "layered-ga" in policies and len(policies) > 1:
+        gaps = comparison.differences("layered-ga")
+        lead = gaps.assign(mean=-gaps["mean"], low=-gaps["high"], high=-gaps["low"])
+        rates = ["capture_rate", "early_capture_rate", "test_capture_rate"]
+        yield _table("The lead of layered-ga, in points, paired by seed", lead, swept, rates)
+    seeds = comparison.runs["seed"].nunique()
+    yield Text(
+        (f"Means of {seeds} seeds ± their 95% intervals. " if seeds > 1 else "One seed. ")
+        + "The paper gives no unit for energy, so the two cannot be compared."
+    )
+
+
+def _table(
+    title: str, summary: pd.DataFrame, swept: list[str], metrics: list[str], paper: bool = False
+) -> Table:
+    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
+    keys = [*swept, "policy"]
+    for key in keys:
+        table.add_column(key, no_wrap=True)
+    for metric in metrics:
+        table.add_column(_SHOWN[metric][0], justify="right", max_width=13, overflow="fold")
+        if paper and metric in _PAPER:
+            table.add_column("paper", justify="right")
+    for labels, group in summary.groupby(keys, sort=False, dropna=False):
+        cells = [str(label) for label in labels]
+        for metric in metrics:
+            cells.append(_figure(metric, group[group["metric"] == metric].iloc[0]))
+            if paper and metric in _PAPER:
+                cells.append(_PAPER[metric].get(str(labels[-1]), ""))
+        table.add_row(*map(Text, cells))
+    return table
+
+
+def _figure(metric: str, row: Any) -> str:
+    _, factor, decimals = _SHOWN[metric]
+    mean, margin = row["mean"] * factor, (row["high"] - row["mean"]) * factor
+    if math.isnan(mean):
+        return "-"
+    return f"{mean:z.{decimals}f}" + ("" if math.isnan(margin) else f" ± {margin:.{decimals}f}")
