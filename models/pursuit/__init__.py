@@ -1,0 +1,1 @@
+"""Predators of your own, compared with the built-in ones."""

@@ -1,0 +1,1 @@
+"""Wolves, sheep and grass in plain Mesa, and sheep that learn."""
