@@ -13,7 +13,9 @@ from mesa_layered.experiments import Comparison
 from mesa_layered.pursuit import MAIN_SETTINGS, METRICS, POLICIES, PursuitModel, paper_tables
 
 
-def run(policies: list[str], seeds: range, settings: dict[str, list[object]], jobs: int | None) -> Comparison:
+def run(
+    policies: list[str], seeds: range, settings: dict[str, list[object]], jobs: int | None
+) -> Comparison:
     """Return the rows that ``mesa-layered compare pursuit`` gives for the same choices."""
     # Seeds are swept as a parameter, which works alike on every Mesa 3.
     rows = mesa.batch_run(

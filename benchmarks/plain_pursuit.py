@@ -9,9 +9,9 @@ from collections import Counter
 import mesa
 import numpy as np
 from mesa.space import MultiGrid
-from numpy.typing import ArrayLike
 
 Cell = tuple[int, int]
+Situation = tuple[float, ...] | np.ndarray
 
 MOVES = ((0, 1), (-1, 0), (0, -1), (1, 0))
 UNTRIED = 5.0
@@ -30,13 +30,13 @@ class CaseBase:
         self.size = 0
         self.fired = 0
 
-    def nearest(self, situation: ArrayLike) -> tuple[int, float]:
+    def nearest(self, situation: Situation) -> tuple[int, float]:
         distances = np.abs(self.situations[: self.size] - situation).sum(axis=1)
         least = distances.min()
         ties = np.flatnonzero(distances == least)
         return ties[self.fitness[ties].argmax()], least
 
-    def act(self, situation: ArrayLike) -> int:
+    def act(self, situation: Situation) -> int:
         self.cull(when=self.cap)
         if self.size:
             self.fired, distance = self.nearest(situation)
@@ -49,7 +49,7 @@ class CaseBase:
         self.uses[self.fired] += 1
         self.fitness[self.fired] += (amount - self.fitness[self.fired]) / self.uses[self.fired]
 
-    def store(self, index: int, situation: ArrayLike, action: int) -> None:
+    def store(self, index: int, situation: Situation, action: int) -> None:
         self.situations[index] = situation
         self.actions[index], self.fitness[index], self.uses[index] = action, UNTRIED, 0
         self.size = max(self.size, index + 1)

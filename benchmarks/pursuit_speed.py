@@ -37,7 +37,9 @@ def time_worlds(predators: int, size: int, seed: int) -> pd.DataFrame:
     """Time each way of stepping once the case bases have filled, taking turns to even out noise."""
 
     def ours(**settings: Any) -> PursuitModel:
-        model = PursuitModel(predators=predators, size=size, generations=10**6, rng=seed, **settings)
+        model = PursuitModel(
+            predators=predators, size=size, generations=10**6, rng=seed, **settings
+        )
         while model.cycles < WARM_GENERATIONS * CYCLES_PER_GENERATION:
             model.step()
         return model

@@ -38,7 +38,9 @@ class SimultaneousActivation:
 
     def decide(self, only: type[mesa.Agent] = mesa.Agent) -> dict[Any, Any]:
         """Call ``decide`` on each agent, or ``only`` on one class, and return what each said."""
-        agents = [agent for agent in members(self.model, self._population) if isinstance(agent, only)]
+        agents: list[Any] = [
+            agent for agent in members(self.model, self._population) if isinstance(agent, only)
+        ]
         for agent in agents:
             if not hasattr(agent, "decide"):
                 raise TypeError(

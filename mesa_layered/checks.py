@@ -24,7 +24,7 @@ def number(name: str, value: Any, least: float = -math.inf, most: float = math.i
     """Return ``value`` as a float, if it is a finite number from ``least`` to ``most``."""
     if isinstance(value, bool) or not isinstance(value, _REAL):
         raise TypeError(f"{name} must be a number, got {value!r}.")
-    if not math.isfinite(value):
+    if value != value or abs(value) == math.inf:  # isfinite overflows on a huge int
         raise ValueError(f"{name} must be finite, got {value}.")
     _require_range(name, value, least, most)
     return float(value)
@@ -50,7 +50,7 @@ def function(name: str, value: Any) -> Callable[..., Any]:
     """Return ``value``, if it can be called."""
     if not callable(value):
         raise TypeError(f"{name} must be a function, got {value!r}.")
-    return value  # type: ignore[no-any-return]
+    return value
 
 
 def subclass(name: str, value: Any, base: type) -> None:

@@ -1,4 +1,4 @@
-"""Compilation: the one decorator that every rule wears, and methods for named tuples."""
+"""Compilation: the one decorator that every rule wears, and dispatch by owner."""
 
 import functools
 import hashlib
@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import overload_method
+from numba.extending import overload
 from numpy.typing import NDArray
 
 Record: TypeAlias = Any
@@ -22,29 +22,31 @@ Records: TypeAlias = NDArray[Any]
 
 Floats: TypeAlias = NDArray[np.float64]
 
+Vector: TypeAlias = Floats | tuple[float, ...]
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PROCESS_TOKEN = uuid.uuid4().hex[:12]
-
-# Under the default error model every call pays for reference counting.
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "forceinline": True}
-
-_DISPATCHED: set[str] = set()
+# Rules are small, so calls and reference counting would otherwise cost more than they do.
+_OPTIONS: Any = {
+    "error_model": "numpy",
+    "forceinline": True,
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
 def kernel(function: Function) -> Function:
     """Compile a rule with Numba on first use, and cache it safely on disk.
 
-    Numba's own cache gives wrong results in two ways, and the function's name is the cure for
-    both. It names the cache files, so a hash of this package's sources in it stops a cached
-    caller from keeping the old code of a callee. It also names the machine code, where record
-    types appear only as a per-process count, so a token of this process in it stops code that
-    two processes compiled for different records from being linked to each other.
+    A rule works in the arrays that it is given, and cannot allocate any.
+
+    Numba's own cache lets a caller keep the old code of a callee that was edited in another
+    file. The cache files are named after the function, so its name gets a hash of this
+    package's sources.
     """
     function.__qualname__ += f"_{_source_hash()}"
+    _listener().names[function] = function.__qualname__
     compiled = numba.njit(cache=True, **_OPTIONS)(function)
-    function.__qualname__ += f"_{_PROCESS_TOKEN}"
-    _announce_compilation()
     return cast(Function, compiled)
 
 
@@ -58,25 +60,25 @@ def record(**fields: Any) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-def compiled_methods(cls: type) -> None:
-    """Let compiled code call the kernels that a named tuple has as methods.
+def dispatched(method: Function) -> Function:
+    """Turn a method into a function ``f(owner, ...)`` that calls the owner's of that name.
 
-    A rule that calls ``team.decide(world)`` then runs compiled when given that named tuple,
-    and `interpreted` when given any Python object with the same methods. Passing the
-    functions themselves would defeat the cache.
+    In compiled code the owner is a named tuple whose method is a kernel. In an `interpreted`
+    rule it is any object. So one rule can run at both speeds, where passing it the functions
+    themselves would defeat the cache.
     """
-    for name, method in vars(cls).items():
-        if hasattr(method, "py_func") and name not in _DISPATCHED:
-            _DISPATCHED.add(name)
-            _dispatch(name, method.py_func)
+    declaration = interpreted(method)
 
+    @functools.wraps(declaration)
+    def call(owner: Any, *args: Any) -> Any:
+        return getattr(owner, declaration.__name__)(*args)
 
-def _dispatch(name: str, example: Callable[..., Any]) -> None:
-    @functools.wraps(example)  # Numba wants the signature that every such method has
-    def method_of(named_tuple: Any, *args: Any) -> Any:
-        return getattr(named_tuple.instance_class, name).py_func
+    @functools.wraps(declaration)  # Numba wants the signature that every such method has
+    def implement(owner: Any, *args: Any) -> Any:
+        return interpreted(getattr(owner.instance_class, declaration.__name__))
 
-    overload_method(numba.types.BaseNamedTuple, name, jit_options=_OPTIONS)(method_of)
+    overload(call, jit_options=_OPTIONS)(implement)
+    return cast(Function, call)
 
 
 @functools.cache
@@ -85,16 +87,22 @@ def _source_hash() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
-class _CompilationNotice(event.Listener):
-    """Says once why the program has paused. Numba sends no event for a cached function."""
+class _Listener(event.Listener):
+    """Acts whenever a kernel is about to be compiled, and not loaded from the cache."""
 
-    given = False
+    def __init__(self) -> None:
+        self.names: dict[Callable[..., Any], str] = {}
+        self._announced = False
 
     def on_start(self, event: event.Event) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__qualname__.endswith(
-            _PROCESS_TOKEN
-        ):
-            self.given = True
+        function = event.data["dispatcher"].py_func
+        if function not in self.names:
+            return
+        # Machine code is named after the function and a per-process count of record types.
+        # Code cached by two processes for different records could share a name, and be mixed up.
+        function.__qualname__ = f"{self.names[function]}_{uuid.uuid4().hex[:12]}"
+        if not self._announced:
+            self._announced = True
             logging.getLogger("mesa_layered").warning(
                 "mesa-layered is compiling its rules. Later runs load them from a cache."
             )
@@ -104,5 +112,7 @@ class _CompilationNotice(event.Listener):
 
 
 @functools.cache
-def _announce_compilation() -> None:
-    event.register("numba:compile", _CompilationNotice())
+def _listener() -> _Listener:
+    listener = _Listener()
+    event.register("numba:compile", listener)
+    return listener

@@ -6,7 +6,7 @@ compiled function costs more than most rules do, so generators only seed streams
 
 import numpy as np
 
-from mesa_layered.kernels import Record, kernel, record
+from mesa_layered.kernels import Record, Records, kernel, record
 
 STREAM = record(state="u8")
 
@@ -29,6 +29,12 @@ def random_bits(stream: Record) -> np.uint64:
     """Draw 64 random bits."""
     stream.state += np.uint64(0x9E3779B97F4A7C15)
     return scramble(stream.state)
+
+
+@kernel
+def split(streams: Records, row: int) -> np.uint64:
+    """Draw the starting state of a new stream from one of an array of streams."""
+    return random_bits(streams[row])
 
 
 @kernel

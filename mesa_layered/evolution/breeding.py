@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from mesa_layered.kernels import Record, Records, compiled_methods, kernel
+from mesa_layered.kernels import Record, Records, dispatched, kernel
 from mesa_layered.learners.case_base import (
     NO_CASE,
     add_case,
@@ -12,21 +12,6 @@ from mesa_layered.learners.case_base import (
 )
 from mesa_layered.learners.case_upkeep import insert_case, make_room
 from mesa_layered.streams import below, uniform
-
-
-@kernel
-def breed(operators: Any, bases: Records, row: int) -> None:
-    """Breed one offspring case in a row of pooled learners.
-
-    ``operators`` come from `InnerGA.operators`. The offspring's situation is passed from one
-    operator to the next in the base's scratch space.
-    """
-    if operators.prepare(bases, row):
-        mother = operators.select(bases, row)
-        father = operators.select(bases, row)
-        action = operators.cross(bases, row, mother, father)
-        action = operators.mutate(bases, row, action)
-        operators.place(bases, row, action)
 
 
 class Operators(NamedTuple):
@@ -91,7 +76,26 @@ class Operators(NamedTuple):
             _replace(base, similar if base.cases[similar].fitness < untried else NO_CASE, action)
 
 
-compiled_methods(Operators)
+_prepare = dispatched(Operators.prepare)
+_select = dispatched(Operators.select)
+_cross = dispatched(Operators.cross)
+_mutate = dispatched(Operators.mutate)
+_place = dispatched(Operators.place)
+
+
+@kernel
+def breed(operators: Any, bases: Records, row: int) -> None:
+    """Breed one offspring case in a row of pooled learners.
+
+    ``operators`` come from `InnerGA.operators`. The offspring's situation is passed from one
+    operator to the next in the base's scratch space.
+    """
+    if _prepare(operators, bases, row):
+        mother = _select(operators, bases, row)
+        father = _select(operators, bases, row)
+        action = _cross(operators, bases, row, mother, father)
+        action = _mutate(operators, bases, row, action)
+        _place(operators, bases, row, action)
 
 
 @kernel

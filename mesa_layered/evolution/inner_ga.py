@@ -82,7 +82,9 @@ class InnerGA:
         for agent in members(model, self.agents):
             learner = learner_of(agent, self.learner)
             if not isinstance(learner, CaseLearner):
-                raise TypeError(f"InnerGA breeds cases, so it needs a CaseLearner, got {learner!r}.")
+                raise TypeError(
+                    f"InnerGA breeds cases, so it needs a CaseLearner, got {learner!r}."
+                )
             if not learner.features:
                 continue
             if compiles:

@@ -120,15 +120,22 @@ class OuterGA:
         return [agents[mother], agents[father]]
 
     def _give_birth(self, child: Any, parents: list[Any], rng: Rng) -> None:
-        if self.crossover is None:
-            child.inherit(*parents, learned=self.learned)
-        else:
-            child.inherit()
-            _require_no_result("crossover", self.crossover(child, parents, rng))
-        if callable(self.mutation):
-            _require_no_result("mutation", self.mutation(child, rng))
-        elif self.mutation:
-            child.mutate(self.mutation, rng)
+        own_operators = self.crossover is not None or callable(self.mutation)
+        before = child.copy() if own_operators else None
+        try:
+            if self.crossover is None:
+                child.inherit(*parents, learned=self.learned)
+            else:
+                child.inherit()
+                _require_no_result("crossover", self.crossover(child, parents, rng))
+            if callable(self.mutation):
+                _require_no_result("mutation", self.mutation(child, rng))
+            elif self.mutation:
+                child.mutate(self.mutation, rng)
+        except BaseException:
+            if before is not None:
+                child.restore(before)
+            raise
 
 
 def _ids(agents: list[Any]) -> tuple[int, ...]:

@@ -30,7 +30,9 @@ class ResultFolder:
         described = {**experiment, "mesa-layered": metadata.version("mesa-layered")}
         self._manifest = json.dumps(described, indent=2, default=repr) + "\n"
         others = (path.with_name(f"{path.name}-{number}") for number in itertools.count(2))
-        self.path = next(filter(self._is_free, itertools.chain([path], others))) if or_next else path
+        self.path = (
+            next(filter(self._is_free, itertools.chain([path], others))) if or_next else path
+        )
         parent = next(p for p in (self.path, *self.path.absolute().parents) if os.path.exists(p))  # noqa: PTH110
         if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
             raise ValueError(

@@ -23,7 +23,9 @@ class Variant(NamedTuple):
 
 
 def plan_variants(
-    policies: Iterable[str] | Mapping[str, Mapping[str, Any]], settings: Mapping[str, Any], seeds: int
+    policies: Iterable[str] | Mapping[str, Mapping[str, Any]],
+    settings: Mapping[str, Any],
+    seeds: int,
 ) -> list[Variant]:
     """Return every policy under every combination of the settings."""
     if not isinstance(policies, Mapping):
@@ -31,6 +33,11 @@ def plan_variants(
         _require_distinct("policies", names)
         policies = {name: {"policy": name} for name in names}
     _require_distinct("policies", list(policies))
+    for name, arguments in policies.items():
+        if not isinstance(arguments, Mapping):
+            raise TypeError(
+                f"Policy {name!r} needs a dict of the model's arguments, got {arguments!r}."
+            )
 
     sweeps = {}
     for name, values in settings.items():

@@ -9,7 +9,7 @@ import functools
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Record, kernel, record
+from mesa_layered.kernels import Record, Vector, kernel, record
 from mesa_layered.learners.scales import feature_weight, scales_type
 from mesa_layered.streams import STREAM
 
@@ -53,6 +53,7 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
     situation = ("f8", (n_features,))
     last = record(
         reason="i8",
+        guesses="u8",
         action="i8",
         reward="f8",
         situation=situation,
@@ -76,6 +77,7 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
         offspring=situation,  # where the inner GA builds one
         cases=(_CASE, (room,)),
         fittest=("i4", (room,)),  # for each situation, the first of its rivals
+        visits=("f8", (room,)),  # for each situation, how often it has arisen of late
         hints=("i4", (4 * room,)),
         scratch=("f8", (room,)),
         situations=("f8", (n_features, room)),
@@ -83,13 +85,13 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
 
 
 @kernel
-def nearest_situation(base: Record, situation: Floats) -> tuple[int, float]:
+def nearest_situation(base: Record, situation: Vector) -> tuple[int, float]:
     """Return the nearest stored situation and its distance; the fittest case breaks a tie.
 
     An empty base gives ``(NO_CASE, inf)``.
     """
     slot = _hint_slot(base, situation)
-    hinted = np.int64(base.hints[slot])
+    hinted = base.hints[slot]
     if hinted < base.n_situations and is_stored_at(base, hinted, situation):
         return hinted, 0.0
     nearest, distance = _search(base, situation)
@@ -99,7 +101,7 @@ def nearest_situation(base: Record, situation: Floats) -> tuple[int, float]:
 
 
 @kernel
-def is_stored_at(base: Record, index: int, situation: Floats) -> bool:
+def is_stored_at(base: Record, index: int, situation: Vector) -> bool:
     """Tell whether stored situation ``index`` equals ``situation``."""
     same = True
     for feature in range(len(base.offspring)):
@@ -108,17 +110,17 @@ def is_stored_at(base: Record, index: int, situation: Floats) -> bool:
 
 
 @kernel
-def _hint_slot(base: Record, situation: Floats) -> int:
+def _hint_slot(base: Record, situation: Vector) -> int:
     # A stale or clashing hint only costs a search, so hints are never cleared.
     mixed = np.uint64(0)
     for feature in range(len(base.offspring)):
         bits = np.float64(situation[feature]).view(np.uint64)
         mixed = (mixed ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-    return np.int64(mixed >> np.uint64(40)) & (len(base.hints) - 1)
+    return int(np.int64(mixed >> np.uint64(40))) & (len(base.hints) - 1)
 
 
 @kernel
-def _search(base: Record, situation: Floats) -> tuple[int, float]:
+def _search(base: Record, situation: Vector) -> tuple[int, float]:
     """Measure the distance to every stored situation, and pick the nearest."""
     count = np.uint64(base.n_situations)  # unsigned indexes need no check for wrapping around
     for index in range(count):
@@ -139,16 +141,16 @@ def _search(base: Record, situation: Floats) -> tuple[int, float]:
         if base.scratch[index] == distance:
             fitness = base.cases[base.fittest[index]].fitness
             if (nearest == NO_CASE) | (fitness > best):
-                nearest, best = np.int64(index), fitness
+                nearest, best = int(np.int64(index)), fitness
     return nearest, distance
 
 
 @kernel
-def add_situation(base: Record, situation: Floats) -> int:
+def add_situation(base: Record, situation: Vector) -> int:
     """Store a new situation, to which the caller must add a case."""
     index = base.n_situations
     base.n_situations += 1
-    base.fittest[index] = NO_CASE
+    base.fittest[index], base.visits[index] = NO_CASE, 0.0
     for feature in range(len(base.offspring)):
         base.situations[feature, index] = situation[feature]
     base.hints[_hint_slot(base, situation)] = index
@@ -209,6 +211,7 @@ def _remove_situation(base: Record, index: int) -> None:
     last = base.n_situations
     for feature in range(len(base.offspring)):
         base.situations[feature, index] = base.situations[feature, last]
+    base.visits[index] = base.visits[last]
     rival = base.fittest[index] = base.fittest[last]
     while rival != NO_CASE:
         base.cases[rival].situation = index

@@ -20,6 +20,7 @@ from mesa_layered.learners.cases import (
     LARGEST,
     Case,
     Cases,
+    as_values,
     check_situation,
     from_frame,
     join,
@@ -28,7 +29,7 @@ from mesa_layered.learners.cases import (
 from mesa_layered.learners.decision import Decision, Reason
 from mesa_layered.learners.presets import Preset, as_preset
 from mesa_layered.learners.protocol import Tally
-from mesa_layered.streams import draw_seed
+from mesa_layered.streams import draw_seed, split
 
 MAX_ACTIONS = 10_000
 MAX_CAP = 100_000
@@ -66,10 +67,13 @@ class CaseLearner:
         "_format",
         "_innate",
         "_n_actions",
+        "_pooled",
         "_preset",
         "_row",
         "_situation",
     )
+
+    _innate: Cases | None
 
     def __init__(
         self,
@@ -93,8 +97,8 @@ class CaseLearner:
             ValueError: The situation has the wrong length, or holds NaN or infinity.
             TypeError: It is not a sequence of numbers.
         """
-        if isinstance(situation, np.ndarray):
-            situation = situation.tolist()
+        if not isinstance(situation, (list, tuple)):
+            situation = as_values(situation)
         try:
             struct.pack_into(self._format, self._situation, 0, *situation)
         except (struct.error, TypeError, OverflowError):
@@ -119,7 +123,7 @@ class CaseLearner:
             amount = math.ldexp(amount, 0)  # unlike float(), this refuses text
         except (TypeError, OverflowError):
             self._refuse_reward(amount)
-        if not case_rules.reward(self._bases, self._row, amount):
+        if not self._features or not case_rules.reward(self._bases, self._row, amount):
             self._refuse_reward(amount)
 
     def explain(self) -> Decision:
@@ -193,7 +197,8 @@ class CaseLearner:
             np.empty(size),
             np.empty(size, np.int64),
         )
-        copy_cases(self._bases, self._row, *cases)
+        if size:
+            copy_cases(self._bases, self._row, *cases)
         return cases
 
     def seed(self, cases: pd.DataFrame) -> None:
@@ -234,6 +239,7 @@ class CaseLearner:
             values = check_situation(situation, names or None)
             names = names or _feature_names(len(values))
             action = expert(situation)
+            action = int(action) if isinstance(action, bool | np.bool_) else action
             checks.whole_number(f"The expert's action in {values}", action, 0, self._n_actions - 1)
             rows.append((*values, action))
             if len(rows) > self._cap:
@@ -246,7 +252,7 @@ class CaseLearner:
         self._require_kin(mates)
         child = copy.copy(self)
         child._allocate(self._features)
-        child._bases["stream"]["state"] = case_rules.split_stream(self._bases, self._row)
+        child._bases["stream"]["state"] = split(self._bases["stream"], self._row)
         child.inherit(self, *mates, learned=learned)
         child.frozen = self.frozen
         return child
@@ -264,9 +270,7 @@ class CaseLearner:
         for parent in parents:
             self._fix_features(parent._features)
         parts = [cases for cases in heritage if cases is not None and len(cases.actions)]
-        self._forget()
-        adopt(self._bases, self._row, join(parts) if parts else self.arrays(), True)
-        self._innate = self.arrays()
+        self._restart(parts, inherited=True)
 
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
         """Give each case, with probability ``rate``, a random action that counts as untried."""
@@ -276,16 +280,23 @@ class CaseLearner:
         chosen = rng.random(len(cases.actions)) < rate
         cases.actions[chosen] = rng.integers(self._n_actions, size=chosen.sum())
         cases.uses[chosen] = 0
-        self._forget()
-        adopt(self._bases, self._row, cases, False)
-        self._innate = self.arrays()
+        self._restart([cases], inherited=False)
 
     def copy(self) -> Self:
         """Return a learner in the same state, random stream included, with its own memory."""
         twin = copy.copy(self)
         twin._bases, twin._row = self._bases[self._row : self._row + 1].copy(), 0
-        twin._situation = self._situation.copy()
+        twin._situation, twin._pooled = self._situation.copy(), False
         return twin
+
+    def restore(self, earlier: Self) -> None:
+        """Go back to the state of a `copy` made earlier."""
+        self._require_kin([earlier])
+        if (earlier._cap, earlier._preset) != (self._cap, self._preset):
+            raise ValueError("restore() takes a copy() of this learner, not another learner.")
+        if earlier._features != self._features and not self._pooled:
+            self._allocate(earlier._features)
+        self._bases[self._row], self._innate = earlier._bases[earlier._row], earlier._innate
 
     @staticmethod
     def pool(learners: Sequence["CaseLearner"]) -> Records:
@@ -297,23 +308,25 @@ class CaseLearner:
             raise ValueError("To pool learners, give at least one, each made with features=...")
         if len({learner._bases.dtype for learner in learners}) > 1:
             raise ValueError("Pooled learners must have the same number of features and cap.")
+        if len(set(learners)) < len(learners) or any(learner._pooled for learner in learners):
+            raise ValueError("A learner can be in one pool, once. Pool a copy() of it instead.")
         bases = np.zeros(len(learners), learners[0]._bases.dtype)
         for row, learner in enumerate(learners):
             bases[row] = learner._bases[learner._row]
-            learner._bases, learner._row = bases, row
+            learner._bases, learner._row, learner._pooled = bases, row, True
         return bases
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.size} cases, {self._n_actions} actions>"
 
     def _allocate(self, features: tuple[str, ...]) -> None:
-        self._features = features
+        self._features, self._pooled = features, False
         self._bases, self._row = np.zeros(1, case_base_type(len(features), self._cap)), 0
         self._bases["settings"] = _settings(self._n_actions, self._cap, self._preset)
         self._bases["fired"] = NO_CASE
-        self._innate: Cases | None = None
+        self._innate = None
         # Without features the buffer is empty, so packing fails and `act` finds out why.
-        self._situation = np.zeros(len(features))
+        self._situation: Any = np.zeros(len(features))
         self._format = f"{len(features) or 1}d"
 
     def _fix_features(self, features: tuple[str, ...]) -> None:
@@ -323,11 +336,14 @@ class CaseLearner:
             for name in ("stream", "tally", "frozen"):
                 self._bases[name] = before[name]
 
-    def _forget(self) -> None:
+    def _restart(self, parts: list[Cases], *, inherited: bool) -> None:
         # A reward that is still due is accepted later, and goes to no case.
         for name in ("n_cases", "n_situations", "scales"):
             self._bases[name][self._row] = 0
         self._bases["fired"][self._row] = NO_CASE
+        if self._features:
+            adopt(self._bases, self._row, join(parts) if parts else self.arrays(), inherited)
+            self._innate = self.arrays()
 
     def _require_length(self, length: int, owner: str) -> None:
         if self._features and length != len(self._features):

@@ -6,20 +6,20 @@ calls. They take a record array from `CaseLearner.pool` and a row of it.
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Record, Records, kernel
+from mesa_layered.kernels import Record, Records, Vector, kernel
 from mesa_layered.learners.case_base import NO_CASE, nearest_situation, set_fitness
 from mesa_layered.learners.case_upkeep import insert_case, make_room
 from mesa_layered.learners.cases import LARGEST
 from mesa_layered.learners.decision import Reason
 from mesa_layered.learners.exploration import most_hopeful_rival
 from mesa_layered.learners.scales import observe, observe_situation
-from mesa_layered.streams import below, random_bits
+from mesa_layered.streams import below, scramble
 
 REFUSED = -1
 
 
 @kernel
-def act(bases: Records, row: int, situation: Floats) -> int:
+def act(bases: Records, row: int, situation: Vector) -> int:
     """Choose an action for a situation.
 
     Returns:
@@ -55,7 +55,7 @@ def reward(bases: Records, row: int, amount: float) -> bool:
 
 
 @kernel
-def _is_readable(base: Record, situation: Floats) -> bool:
+def _is_readable(base: Record, situation: Vector) -> bool:
     if len(situation) != len(base.offspring):
         return False
     finite = True
@@ -65,18 +65,21 @@ def _is_readable(base: Record, situation: Floats) -> bool:
 
 
 @kernel
-def _recall(base: Record, situation: Floats) -> None:
+def _recall(base: Record, situation: Vector) -> None:
     """Decide without learning: follow the nearest case, however far it is."""
     last = base.last
     last.threshold = np.inf
     if _retrieve(base, situation) == NO_CASE:
-        last.reason, last.action = Reason.GUESSED, below(base.stream, base.settings.n_actions)
+        # The stream stays where it is, so that freezing leaves no trace on later learning.
+        last.guesses += np.uint64(1)
+        guess = scramble(base.stream.state ^ last.guesses) % np.uint64(base.settings.n_actions)
+        last.reason, last.action = Reason.GUESSED, guess
     else:
         last.reason, last.action = Reason.MATCHED, last.nearest.action
 
 
 @kernel
-def _fire(base: Record, situation: Floats) -> None:
+def _fire(base: Record, situation: Vector) -> None:
     """Fire the nearest case if it is within its threshold, and a new one if not."""
     make_room(base)
     if base.settings.adaptive:
@@ -93,11 +96,12 @@ def _fire(base: Record, situation: Floats) -> None:
         base.fired = most_hopeful_rival(base, nearest) if base.settings.adaptive else fittest
         last.reason = Reason.MATCHED if base.fired == fittest else Reason.EXPLORED
     last.action = base.cases[base.fired].action
+    base.visits[base.cases[base.fired].situation] += 1.0
     base.tally.decisions += 1
 
 
 @kernel
-def _retrieve(base: Record, situation: Floats) -> int:
+def _retrieve(base: Record, situation: Vector) -> int:
     """Find the nearest situation, and copy what explains the decision before it can change."""
     nearest, distance = nearest_situation(base, situation)
     last = base.last
@@ -121,7 +125,7 @@ def _threshold(base: Record, fitness: float) -> float:
 
 
 @kernel
-def _new_case(base: Record, situation: Floats, nearest: int) -> int:
+def _new_case(base: Record, situation: Vector, nearest: int) -> int:
     base.tally.new_cases += 1
     action = below(base.stream, base.settings.n_actions)
     if base.settings.adaptive and nearest != NO_CASE:
@@ -144,9 +148,3 @@ def _credit(base: Record, amount: float) -> None:
     set_fitness(base, base.fired, mean)
     base.tally.rewards += 1
     base.tally.reward_sum += amount
-
-
-@kernel
-def split_stream(bases: Records, row: int) -> np.uint64:
-    """Draw the starting state of a child's stream from its parent's."""
-    return random_bits(bases[row].stream)

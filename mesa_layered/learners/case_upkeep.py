@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Record, Records, kernel
+from mesa_layered.kernels import Floats, Record, Records, Vector, kernel
 from mesa_layered.learners.case_base import (
     NO_CASE,
     add_case,
@@ -21,7 +21,7 @@ _LARGE_PRIME = 2_654_435_761
 
 
 @kernel
-def insert_case(base: Record, situation: Floats, action: int, fitness: float, uses: int) -> int:
+def insert_case(base: Record, situation: Vector, action: int, fitness: float, uses: int) -> int:
     """Add a case to a base that is below its cap, and return its index.
 
     An adaptive base holds one case for a situation and an action, so it merges a repeat.
@@ -47,6 +47,8 @@ def make_room(base: Record) -> None:
     """Cull the base if it has reached its cap."""
     if base.n_cases >= base.settings.cap:
         _cull(base)
+        for index in range(base.n_situations):
+            base.visits[index] *= 0.5
 
 
 @kernel
@@ -69,7 +71,7 @@ def _cull(base: Record) -> None:
 
 @kernel
 def _rate(base: Record, worth: Floats) -> None:
-    """Rate each case: by fitness or, if adaptive, by how often its situation has arisen.
+    """Rate each case: by fitness or, if adaptive, by how often its situation has arisen lately.
 
     Culling by fitness forgets every situation in which even the best action pays badly.
     """
@@ -78,20 +80,11 @@ def _rate(base: Record, worth: Floats) -> None:
         if not base.settings.adaptive:
             worth[index] = case.fitness
         elif base.fittest[case.situation] == index:
-            worth[index] = _visits(base, case.situation) + 0.5  # outlasts its rivals
+            worth[index] = 1.01 * base.visits[case.situation]  # outlasts its rivals
         else:
-            worth[index] = _visits(base, case.situation) if case.uses else 0
+            worth[index] = base.visits[case.situation] if case.uses else -1.0
     if base.fired != NO_CASE:
         worth[base.fired] = np.inf
-
-
-@kernel
-def _visits(base: Record, situation_index: int) -> int:
-    visits, rival = 0, base.fittest[situation_index]
-    while rival != NO_CASE:
-        visits += min(base.cases[rival].uses, base.settings.memory)
-        rival = base.cases[rival].next_rival
-    return visits
 
 
 @kernel
@@ -139,12 +132,14 @@ def adopt(bases: Records, row: int, cases: Cases, inherited: bool) -> None:
     for index in range(len(cases.actions)):
         uses = cases.uses[index]
         fitness = cases.fitness[index] if uses else settings.offspring_fitness
-        if inherited and not settings.adaptive:
-            if uniform(base.stream) >= settings.inheritance_slope * fitness:  # equation 2
-                continue
-        make_room(base)
-        insert_case(base, cases.situations[index], cases.actions[index], fitness, uses)
+        chance = settings.inheritance_slope * fitness  # equation 2
+        if inherited and not settings.adaptive and uniform(base.stream) >= chance:
+            continue
+        if base.n_cases >= settings.cap:
+            _cull(base)
+        case = insert_case(base, cases.situations[index], cases.actions[index], fitness, uses)
         if settings.adaptive:
+            base.visits[base.cases[case].situation] += max(min(uses, settings.memory), 1)
             observe_situation(base, cases.situations[index], max(uses, 1))
             if uses:
                 observe(base.scales.rewards, fitness, uses)

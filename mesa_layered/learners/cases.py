@@ -1,8 +1,8 @@
 """Cases as plain values, outside any case base, and as tables."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,8 @@ CASE_COLUMNS = ("action", "fitness", "uses")
 
 LARGEST = 1e100
 """The largest size of a feature or a reward: squares of it still add up without overflow."""
+
+_UNFIT = (str, bytes, Mapping, Set)
 
 
 class Case(NamedTuple):
@@ -71,20 +73,27 @@ def from_frame(frame: pd.DataFrame, features: Sequence[str], n_actions: int) -> 
     fitness = np.full(len(frame), np.nan)
     if "fitness" in frame:
         fitness = _column(frame, "fitness", may_be_empty=True)
-    uses = _whole_column(frame, "uses", 10**15) if "uses" in frame else 1
+    uses = _whole_column(frame, "uses", 10**12) if "uses" in frame else 1
     return Cases(situations, actions, fitness, np.where(np.isnan(fitness), 0, uses))
+
+
+def as_values(situation: object) -> Sequence[Any]:
+    """Return the values of any ordered collection, as yet unchecked."""
+    if isinstance(situation, np.ndarray):
+        situation = situation.tolist()
+    if isinstance(situation, list):
+        return situation
+    if not isinstance(situation, Iterable) or isinstance(situation, _UNFIT):
+        raise TypeError(
+            f"A situation must be a sequence of numbers, got {situation!r}. "
+            "Put its values in a list, even a single one."
+        )
+    return tuple(situation)
 
 
 def check_situation(situation: object, features: Sequence[str] | None) -> tuple[float, ...]:
     """Return a situation as floats, or raise an error that says what is wrong with it."""
-    if isinstance(situation, np.ndarray):
-        situation = situation.tolist()
-    if not isinstance(situation, Iterable) or isinstance(situation, str):
-        raise TypeError(
-            f"A situation must be a sequence of numbers, got {situation!r}. "
-            "Put a single number in a list."
-        )
-    values = tuple(situation)
+    values = as_values(situation)
     if features is not None and len(values) != len(features):
         raise ValueError(
             f"The situation has length {len(values)}, but this learner's situations have "

@@ -24,7 +24,9 @@ def most_hopeful_rival(base: Record, situation_index: int) -> int:
         return untried
     doubt = base.settings.exploration * np.sqrt(np.log(1.0 + uses))
     best, hope = _best_tried(base, situation_index, doubt * noise_share(base))
-    if total / (uses + _PRIOR_USES) + _UNTRIED_DOUBT * doubt <= hope and base.scales.rewards.squares:
+    untried_hope = total / (uses + _PRIOR_USES) + _UNTRIED_DOUBT * doubt
+    all_paid_alike = base.scales.rewards.squares == 0.0
+    if untried_hope <= hope and not all_paid_alike:
         return best
     # The inner GA's offspring come before an action picked blindly.
     if untried != NO_CASE:
@@ -43,7 +45,7 @@ def _score(base: Record, case: Record) -> float:
 def _survey(base: Record, situation_index: int) -> tuple[int, float, int, int]:
     """Return a situation's uses, its total score, its count of rivals and one untried rival."""
     uses, total, n_rivals, untried = 0, 0.0, 0, NO_CASE
-    rival = np.int64(base.fittest[situation_index])
+    rival = base.fittest[situation_index]
     while rival != NO_CASE:
         case = base.cases[rival]
         n_rivals += 1
@@ -58,8 +60,8 @@ def _survey(base: Record, situation_index: int) -> tuple[int, float, int, int]:
 
 @kernel
 def _best_tried(base: Record, situation_index: int, doubt: float) -> tuple[int, float]:
-    best, hope = NO_CASE, -np.inf
-    rival = np.int64(base.fittest[situation_index])
+    best = rival = base.fittest[situation_index]
+    hope = -np.inf
     while rival != NO_CASE and base.cases[rival].uses:
         case = base.cases[rival]
         bound = _score(base, case) + doubt / np.sqrt(case.uses)

@@ -34,7 +34,11 @@ class AdaptivePreset:
         """Return the values that the compiled rules read."""
         # No constant suits rewards of unknown scale, so an untried case ranks last.
         untried = -math.inf
-        return asdict(self) | {"adaptive": True, "kept": cap * 9 // 10, "offspring_fitness": untried}
+        return asdict(self) | {
+            "adaptive": True,
+            "kept": cap * 9 // 10,
+            "offspring_fitness": untried,
+        }
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -50,3 +50,6 @@ class Learner(Protocol):
 
     def copy(self) -> Self:
         """Return a learner in the same state that shares nothing with this one."""
+
+    def restore(self, earlier: Self) -> None:
+        """Go back to the state of a `copy` made earlier."""

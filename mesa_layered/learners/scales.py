@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Record, kernel, record
+from mesa_layered.kernels import Record, Vector, kernel, record
 
 _MOMENTS = record(count="f8", mean="f8", squares="f8")
 
@@ -22,7 +22,7 @@ def observe(moments: Record, value: float, weight: float) -> None:
 
 
 @kernel
-def observe_situation(base: Record, situation: Floats, weight: float) -> None:
+def observe_situation(base: Record, situation: Vector, weight: float) -> None:
     """Add a situation to the moments of each feature."""
     for feature in range(len(base.offspring)):
         observe(base.scales.features[feature], situation[feature], weight)
@@ -31,7 +31,8 @@ def observe_situation(base: Record, situation: Floats, weight: float) -> None:
 @kernel
 def spread(moments: Record) -> float:
     """Return the standard deviation, or 1 while all the values seen are equal."""
-    return np.sqrt(moments.squares / moments.count) if moments.squares > 0.0 else 1.0
+    variance = moments.squares / max(moments.count, 1.0)
+    return np.sqrt(variance) if variance > 0.0 else 1.0
 
 
 @kernel

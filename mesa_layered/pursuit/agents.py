@@ -16,11 +16,24 @@ from mesa_layered.pursuit.world import N_MOVES, Move, is_free
 if TYPE_CHECKING:
     from mesa_layered.pursuit.model import PursuitModel
 
+# Overriding one of these would be ignored, so it is refused.
+_UNCALLED = {
+    "step": "decide(), which returns the move, or advance(), which follows it",
+    "prey_offset": "sense()",
+    "teammate_offset": "sense()",
+    "situation_value": "reward()",
+}
+
 
 class _Body(mesa.Agent):
     model: PursuitModel
 
     def __init__(self, model: PursuitModel, index: int) -> None:
+        if hasattr(model, "grid"):
+            raise TypeError(
+                f"A {type(self).__name__} cannot join a model that has been made. "
+                "Give PursuitModel the numbers and classes of its agents instead."
+            )
         super().__init__(model)
         self._index = index
 
@@ -35,7 +48,7 @@ class _Body(mesa.Agent):
         return self._read("x"), self._read("y")
 
     @pos.setter
-    def pos(self, pos: None) -> None:
+    def pos(self, pos: Any) -> None:
         if pos is not None:  # Mesa gives every new agent None
             raise TypeError(f"Only the rules move a {type(self).__name__}.")
 
@@ -56,11 +69,10 @@ class ObstacleAgent(_Body):
 class _Mover(_Body):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if "step" in vars(cls):
-            raise TypeError(
-                f"{cls.__name__}.step() would never run, since everyone moves at once. "
-                "Override decide(), which returns the move, or advance(), which follows it."
-            )
+        for name, remedy in _UNCALLED.items():
+            owner = next((base for base in cls.__mro__ if name in vars(base)), _Mover)
+            if owner.__module__ not in (__name__, mesa.Agent.__module__):
+                raise TypeError(f"The rules never call {cls.__name__}.{name}. Override {remedy}.")
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)

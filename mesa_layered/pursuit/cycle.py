@@ -3,7 +3,7 @@
 from typing import NamedTuple, Protocol
 
 from mesa_layered.evolution import breed, operators_at
-from mesa_layered.kernels import Records, compiled_methods, kernel
+from mesa_layered.kernels import Records, dispatched, kernel
 from mesa_layered.learners import act, reward
 from mesa_layered.pursuit.movement import move_predators, move_prey, scatter
 from mesa_layered.pursuit.prey import choose_prey_move
@@ -26,6 +26,11 @@ class Players(Protocol):
         """Learn from the outcome, and evolve."""
 
 
+decide_predators = dispatched(Players.decide_predators)
+decide_prey = dispatched(Players.decide_prey)
+advance = dispatched(Players.advance)
+
+
 @kernel
 def play(world: World, players: Players, cycles: int, last_run: int) -> None:
     """Play so many cycles, or until run ``last_run`` would start."""
@@ -34,15 +39,15 @@ def play(world: World, players: Players, cycles: int, last_run: int) -> None:
         if game["run"] == last_run:
             break
         set_out(world)
-        players.decide_predators(world)
+        decide_predators(players, world)
         if game["turn_based"]:
             move_predators(world)
-        players.decide_prey(world)
+        decide_prey(players, world)
         move_prey(world)
         if not game["turn_based"]:
             move_predators(world)
         score_cycle(world)
-        players.advance(world)
+        advance(players, world)
 
 
 @kernel
@@ -52,11 +57,6 @@ def set_out(world: World) -> None:
         scatter(world)
         appraise(world)
         world.games[0].placed = True
-
-
-@kernel
-def _decide_prey(self: Players, world: World) -> None:
-    world.bodies[world.games[0].n_predators].move = choose_prey_move(world)
 
 
 class ScriptedTeam(NamedTuple):
@@ -70,7 +70,10 @@ class ScriptedTeam(NamedTuple):
         """Follow the script."""
         plan_moves(world, self.script, self.plans)
 
-    decide_prey = _decide_prey
+    @kernel
+    def decide_prey(self, world: World) -> None:
+        """Let the prey follow its habit."""
+        world.bodies[world.games[0].n_predators].move = choose_prey_move(world)
 
     @kernel
     def advance(self, world: World) -> None:
@@ -92,7 +95,10 @@ class CaseTeam(NamedTuple):
         for index in range(len(self.bases)):
             world.bodies[index].move = act(self.bases, index, sense(world, index))
 
-    decide_prey = _decide_prey
+    @kernel
+    def decide_prey(self, world: World) -> None:
+        """Let the prey follow its habit."""
+        world.bodies[world.games[0].n_predators].move = choose_prey_move(world)
 
     @kernel
     def advance(self, world: World) -> None:
@@ -106,10 +112,6 @@ class CaseTeam(NamedTuple):
             )
             for index in range(len(self.bases)):
                 breed(operators, self.bases, index)
-
-
-compiled_methods(ScriptedTeam)
-compiled_methods(CaseTeam)
 
 
 # Python calls the loop through these two, since passing named tuples costs more than a cycle.

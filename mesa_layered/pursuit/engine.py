@@ -13,7 +13,8 @@ from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import ScriptedTeam, play, play_cases, play_script
 from mesa_layered.pursuit.engine_choice import EngineChoice
 from mesa_layered.pursuit.scripts import PLAN, SCRIPTS
-from mesa_layered.pursuit.world import CYCLES_PER_RUN, Move, World
+from mesa_layered.pursuit.senses import FEATURES
+from mesa_layered.pursuit.world import CYCLES_PER_RUN, N_MOVES, Move, World
 
 if TYPE_CHECKING:
     from mesa_layered.pursuit.model import PursuitModel
@@ -27,11 +28,12 @@ class Engine:
     def __init__(self, model: PursuitModel) -> None:
         self._model = model
         self._script = None
-        self._pooled: list[Any] = [None] * len(model.predators)
+        self._pooled: list[Any] = []
         if model.policy in SCRIPTS:
+            self._pooled = [None] * len(model.predators)
             plans = np.zeros(len(model.predators), PLAN)
             self._script = ScriptedTeam(SCRIPTS.index(model.policy), plans)
-        elif type(model.predators[0]) is PredatorAgent:
+        elif _fit_compiled_loop([agent.learner for agent in model.predators]):
             self._pooled = [agent.learner for agent in model.predators]
             self._bases = CaseLearner.pool(self._pooled)
         self._choose()
@@ -75,6 +77,15 @@ class Engine:
     def _play_in_python(self, cycles: int, last_run: int) -> None:
         players = _MesaPlayers(self._model, self._script)
         interpreted(play)(self._model.world, players, cycles, last_run)
+
+
+def _fit_compiled_loop(learners: list[Any]) -> bool:
+    return all(
+        type(learner) is CaseLearner
+        and (learner.n_actions, len(learner.features)) == (N_MOVES, len(FEATURES))
+        and learner.storage[0].dtype == learners[0].storage[0].dtype
+        for learner in learners
+    )
 
 
 class _MesaPlayers:

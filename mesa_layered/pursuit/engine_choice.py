@@ -74,7 +74,7 @@ class EngineChoice:
                 if name in vars(part):
                     return f"{name} has been patched on one {kind.__name__}"
         if [agent.learner for agent in model.predators] != pooled:
-            return "a predator has been given another learner"
+            return "a predator has a learner of its own"
         return None
 
     def _check_hooks(self) -> str | None:
@@ -92,4 +92,8 @@ class EngineChoice:
 
 
 def _is_built_in(ga: InnerGA) -> bool:
-    return type(ga) is InnerGA and ga.compiles and (ga.agents, ga.learner) == (PredatorAgent, "learner")
+    return (
+        type(ga) is InnerGA
+        and ga.compiles
+        and (ga.agents, ga.learner) == (PredatorAgent, "learner")
+    )

@@ -19,10 +19,10 @@ from mesa_layered.learners.presets import Preset
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import set_out
 from mesa_layered.pursuit.engine import Engine
+from mesa_layered.pursuit.making import make_world, testing
 from mesa_layered.pursuit.results import MetricsCollector, Results, read_test
 from mesa_layered.pursuit.scripts import SCRIPTS
 from mesa_layered.pursuit.senses import FEATURES
-from mesa_layered.pursuit.making import make_world, testing
 from mesa_layered.pursuit.space import PursuitGrid
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, N_MOVES
 
@@ -141,11 +141,16 @@ class PursuitModel(mesa.Model):
             sensing_range=sensing_range,
             capture_by_collision=capture_by_collision,
         )
-        gas = {"inner-ga": [inner_ga], "outer-ga": [outer_ga], "layered-ga": [inner_ga, outer_ga]}
+        gas: dict[str, list[Hook]] = {
+            "inner-ga": [inner_ga],
+            "outer-ga": [outer_ga],
+            "layered-ga": [inner_ga, outer_ga],
+        }
+        own_hooks = list(hooks) if isinstance(hooks, Iterable) else [hooks]
         self.hooks = Hooks(
             self,
             *gas.get(policy, []),
-            *(hooks if isinstance(hooks, Iterable) else [hooks]),
+            *own_hooks,
             record_every=CYCLES_PER_GENERATION,
             rng=hook_seed,
         )
@@ -154,7 +159,9 @@ class PursuitModel(mesa.Model):
         self.predators = tuple(predator_class(self, index) for index in range(predators))
         self.prey = prey_class(self, predators)
         self.obstacles = tuple(ObstacleAgent(self, predators + 1 + n) for n in range(obstacles))
-        self.grid = PursuitGrid(size, not walls, (*self._movers(), *self.obstacles), self.world.bodies)
+        self.grid = PursuitGrid(
+            size, not walls, (*self._movers(), *self.obstacles), self.world.bodies
+        )
         self.schedule = SimultaneousActivation(self, self._movers)
         self._engine = Engine(self)
 
@@ -180,7 +187,7 @@ class PursuitModel(mesa.Model):
     def test(self, runs: int = 500) -> dict[str, float]:
         """Play fresh runs that end at the capture, with learners frozen and no hooks.
 
-        Training goes on afterwards as if there had been no test.
+        The world and the learners are left as they were, so training can go on.
 
         Returns:
             ``test_capture_rate``, and ``test_cycles``, the mean length of a run.

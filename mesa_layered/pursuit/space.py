@@ -18,7 +18,9 @@ class PursuitGrid(MultiGrid):
     with the bodies when they are next read. Everything in Mesa reads them through ``_grid``.
     """
 
-    def __init__(self, size: int, torus: bool, agents: Sequence[mesa.Agent], bodies: Records) -> None:
+    def __init__(
+        self, size: int, torus: bool, agents: Sequence[mesa.Agent], bodies: Records
+    ) -> None:
         self._shown: dict[Any, tuple[int, int] | None] = dict.fromkeys(agents)
         self._bodies = bodies
         self._outdated = False
@@ -30,7 +32,7 @@ class PursuitGrid(MultiGrid):
         self._outdated, self._empties_built = True, False
 
     @property
-    def _grid(self) -> list[list[list[mesa.Agent]]]:
+    def _grid(self) -> Any:
         if self._outdated:
             self._outdated = False
             places = zip(self._bodies["x"].tolist(), self._bodies["y"].tolist(), strict=True)
@@ -43,7 +45,7 @@ class PursuitGrid(MultiGrid):
         return self._cells
 
     @_grid.setter
-    def _grid(self, cells: list[list[list[mesa.Agent]]]) -> None:
+    def _grid(self, cells: Any) -> None:
         self._cells = cells
 
     @property

@@ -98,4 +98,6 @@ class Wolf(Animal):
 
 def is_threatened(cell: Cell) -> bool:
     """Tell whether a wolf could step onto a cell."""
-    return any(isinstance(agent, Wolf) for near in cell.connections.values() for agent in near.agents)
+    return any(
+        isinstance(agent, Wolf) for near in cell.connections.values() for agent in near.agents
+    )

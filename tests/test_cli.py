@@ -1,0 +1,87 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from matplotlib.image import imread
+from typer.testing import CliRunner
+
+from mesa_layered.cli import app
+from mesa_layered.pursuit import METRICS, POLICIES
+
+
+@pytest.fixture
+def invoke(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return lambda line: CliRunner().invoke(app, line.split(), env={"COLUMNS": "80"})
+
+
+def test_compare_and_the_batch_script_give_the_same_rows_and_tables(invoke, tmp_path, pytestconfig):
+    result = invoke(
+        "compare pursuit --seeds 2 --first-seed 3 --set generations=5 --set predators=4,8"
+    )
+    assert result.exit_code == 0, result.output
+    options = "--seeds 2 --first-seed 3 --generations 5 --predators 4 8 --jobs 2 --out batch.csv"
+    batch = subprocess.run(
+        [sys.executable, pytestconfig.rootpath / "batch" / "pursuit.py", *options.split()],
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+
+    folder = tmp_path / "results" / "pursuit"
+    assert (folder / "runs.csv").read_text() == (tmp_path / "batch.csv").read_text()
+    assert " ".join(batch.stdout.split()) in " ".join(result.stdout.split())
+    runs = pd.read_csv(folder / "runs.csv")
+    settings = ["predators", "generations", "size", "obstacles", "prey"]
+    assert list(runs.columns) == ["policy", "seed", *settings, *METRICS]
+    assert len(runs) == len(POLICIES) * 2 * 2
+    assert len(pd.read_csv(folder / "summary.csv")) == len(POLICIES) * 2 * len(METRICS)
+    assert "…" not in result.stdout
+    for name in ("captures.png", "energy.png"):
+        assert imread(folder / name).std() > 0.05
+
+
+def test_words_are_read_as_values_and_one_seed_is_enough(invoke, tmp_path):
+    result = invoke(
+        "compare pursuit --policies auction --seeds 1 --set generations=1 --set walls=TRUE "
+        "--set sensing-range=none,4 --set test_runs=0 --out here"
+    )
+    assert result.exit_code == 0, result.output
+    runs = pd.read_csv(tmp_path / "here" / "runs.csv")
+    assert runs["walls"].all()
+    assert runs["sensing_range"].fillna(0).tolist() == [0, 4]
+    assert "4.04" in result.stdout  # the paper's energy for the auction
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("persuit", "Did you mean 'pursuit'"),
+        ("pursuit --policies auction,layered", "Unknown policy 'layered'"),
+        ("pursuit --set predator=4", "Did you mean 'predators'"),
+        ("pursuit --set predators=8,0", "predators must be at least 1, got 0"),
+        ("pursuit --set predators=many", "predators must be a whole number, got 'many'"),
+        ("pursuit --set size=3", "need 14 cells"),
+        ("pursuit --set cap=-1", "cap must be at least 2"),
+        ("pursuit --set predators", "NAME=VALUE"),
+        ("pursuit --set size=9 --set size=8", "twice"),
+        ("pursuit --set seed=1", "not a setting"),
+        ("pursuit --seeds 0", "seeds must be at least 1"),
+    ],
+)
+def test_bad_input_exits_with_status_2_and_writes_nothing(invoke, tmp_path, line, words):
+    result = invoke(f"compare {line}")
+    assert result.exit_code == 2
+    assert words in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_help_imports_nothing_heavy():
+    script = "from mesa_layered.cli import app; app()"
+    command = [sys.executable, "-X", "importtime", "-c", script, "compare", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--first-seed" in done.stdout
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "numba", "mesa", "pandas"}

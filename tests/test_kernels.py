@@ -1,0 +1,82 @@
+"""The traps in Numba's cache that `kernel` closes, each in fresh processes."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from mesa_layered import kernels
+from mesa_layered.streams import STREAM, split
+
+CALLEE = """
+import numpy as np
+from mesa_layered.kernels import kernel
+
+@kernel
+def measure(base):
+    total = 0.0
+    for value in base.values:
+        total += np.cos(value) * {factor}
+    return total
+"""
+
+CALLER = """
+import numpy as np
+from mesa_layered.callee import measure
+from mesa_layered.kernels import kernel, record
+
+@kernel
+def measure_two(first, second):
+    return measure(first[0]), measure(second[0])
+
+def totals(*lengths):
+    return measure_two(*(np.zeros(1, record(values=("f8", (length,)))) for length in lengths))
+"""
+
+
+@pytest.fixture
+def package(tmp_path):
+    package = tmp_path / "mesa_layered"
+    package.mkdir()
+    shutil.copy(kernels.__file__, package)
+    (package / "__init__.py").touch()
+    (package / "callee.py").write_text(CALLEE.format(factor=1))
+    (package / "caller.py").write_text(CALLER)
+    return package
+
+
+def run(package: Path, *lengths):
+    script = f"from mesa_layered.caller import totals; print(*totals{lengths})"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(package.parent / "cache")}
+    done = subprocess.run(
+        [sys.executable, "-B", "-c", script],
+        cwd=package.parent,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return done.stdout.split(), "compiling" in done.stderr
+
+
+def test_compiling_is_announced_cached_and_redone_when_a_callee_changes(package):
+    assert run(package, 3, 3) == (["3.0", "3.0"], True)
+    assert run(package, 3, 3) == (["3.0", "3.0"], False)
+    (package / "callee.py").write_text(CALLEE.format(factor=2))
+    assert run(package, 3, 3) == (["6.0", "6.0"], True)
+
+
+def test_code_that_two_processes_cached_for_different_records_is_kept_apart(package):
+    run(package, 3, 3)
+    run(package, 5, 5)
+    assert run(package, 3, 5) == (["3.0", "5.0"], True)
+
+
+def test_streams_are_splitmix64():
+    streams = np.array([(1234567,)], STREAM)
+    published = [6457827717110365317, 3203168211198807973, 9817491932198370423]
+    assert [split(streams, 0) for _ in range(3)] == published
