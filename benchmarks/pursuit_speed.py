@@ -25,6 +25,14 @@ class PlainPredator(PredatorAgent):
     """Changes nothing, but puts the model on its Python loop."""
 
 
+class Watched(PursuitModel):
+    """Looks at the grid after every step, so that every agent has to be moved on it."""
+
+    def step(self) -> None:
+        super().step()
+        self.grid.is_cell_empty((0, 0))
+
+
 def seconds(work: Callable[[], object], repeats: int) -> float:
     """Return the CPU time of one call, averaged over ``repeats``."""
     start = time.process_time()
@@ -36,10 +44,8 @@ def seconds(work: Callable[[], object], repeats: int) -> float:
 def time_worlds(predators: int, size: int, seed: int) -> pd.DataFrame:
     """Time each way of stepping once the case bases have filled, taking turns to even out noise."""
 
-    def ours(**settings: Any) -> PursuitModel:
-        model = PursuitModel(
-            predators=predators, size=size, generations=10**6, rng=seed, **settings
-        )
+    def ours(kind: type[PursuitModel] = PursuitModel, **settings: Any) -> PursuitModel:
+        model = kind(predators=predators, size=size, generations=10**6, rng=seed, **settings)
         while model.cycles < WARM_GENERATIONS * CYCLES_PER_GENERATION:
             model.step()
         return model
@@ -49,6 +55,7 @@ def time_worlds(predators: int, size: int, seed: int) -> pd.DataFrame:
     ways = {
         "a generation a step": (ours(), 200),
         "a cycle a step": (ours(cycles_per_step=1), 12 * CYCLES_PER_GENERATION),
+        "the same, reading the grid": (ours(Watched, cycles_per_step=1), 6 * CYCLES_PER_GENERATION),
         "Python loop": (ours(predator_class=PlainPredator), 2),
     }
     rates: dict[str, list[float]] = {name: [] for name in ("plain Mesa", *ways)}

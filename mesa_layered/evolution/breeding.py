@@ -69,7 +69,8 @@ class Operators(NamedTuple):
         untried = base.settings.offspring_fitness
         nearest, _ = nearest_situation(base, base.offspring)
         if base.settings.adaptive:
-            if rival_with(base, nearest, action) == NO_CASE:
+            has_room = base.n_cases < base.settings.kept  # a proposal is not worth a cull
+            if has_room and rival_with(base, nearest, action) == NO_CASE:
                 add_case(base, nearest, action, untried, 0)
         else:
             similar = base.fittest[nearest]

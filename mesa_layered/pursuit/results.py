@@ -49,7 +49,8 @@ class Results:
         gains = world.bodies["gain"][: world.games["n_predators"].item()].tolist()
         world.games["score"] = world.bodies["gain"] = 0
 
-        score = (runs_with_capture, captures, sum(gains) / len(gains), value)
+        # Python 3.12 changed how sum() rounds, and fsum is the same everywhere.
+        score = (runs_with_capture, captures, math.fsum(gains) / len(gains), value)
         self._rows.append((*_rates(score, 1), min(gains), max(gains)))
         self._totals.append(tuple([a + b for a, b in zip(self._totals[-1], score, strict=True)]))  # type: ignore[arg-type]
 
