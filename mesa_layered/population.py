@@ -1,5 +1,6 @@
 """Naming a group of agents so that the name stays true as they are born and die."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
@@ -17,6 +18,13 @@ def check_population(population: object) -> None:
             f"agents must be an Agent class or a function that returns agents, got {population!r}. "
             "A list or an AgentSet would miss newborns: pass `lambda: ...` instead."
         )
+    if inspect.isfunction(population):
+        try:
+            inspect.signature(population).bind()
+        except TypeError:
+            raise TypeError(
+                "The function that returns the agents takes no arguments: write `lambda: ...`."
+            ) from None
 
 
 def members(model: mesa.Model, population: Population) -> list[Any]:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mesa_layered import checks
 from mesa_layered.evolution.inner_ga import InnerGA
-from mesa_layered.evolution.outer_ga import OuterGA
+from mesa_layered.evolution.outer_ga import Generation, OuterGA
 from mesa_layered.evolution.records import COLUMNS, Recorder
 from mesa_layered.streams import draw_seed
 
@@ -50,6 +50,7 @@ class Hooks:
         self.timetable: tuple[tuple[Hook, int], ...] = ()
         self._next_look = 0  # nothing is due before this step, besides the next hook
         self._looked_besides: InnerGA | None = None
+        self._after_gas = 0  # hooks from here on find the generation in the records
         self._recorders: dict[tuple[Any, str], Recorder] = {}
         for hook in hooks:
             self.add(hook)
@@ -73,7 +74,10 @@ class Hooks:
         )
         if isinstance(hook, OuterGA):
             recorder.every = hook.every
+        if isinstance(hook.agents, type):  # a function may need a model that is fully made
+            recorder.watch(self.model)
         self.timetable += ((hook, hook.every),)
+        self._after_gas = len(self.timetable)
 
     @property
     def records(self) -> pd.DataFrame:
@@ -84,6 +88,8 @@ class Hooks:
 
     def step(self) -> None:
         """End a step: run the hooks that are due."""
+        for recorder in self._recorders.values():
+            recorder.watch(self.model)
         self.catch_up(1, None)
 
     def quiet_steps(self, besides: InnerGA | None) -> int:
@@ -104,8 +110,17 @@ class Hooks:
 
     def _run_due(self, besides: InnerGA | None) -> None:
         self._next_look, self._looked_besides = self.steps + self.quiet_steps(besides), besides
+        outcomes = self._run(self.timetable[: self._after_gas], besides)
+        for population, recorder in self._recorders.items():
+            if self.steps % recorder.every == 0:
+                recorder.record(self.model, self.steps, outcomes.get(population))
+        self._run(self.timetable[self._after_gas :], besides)
+
+    def _run(
+        self, timetable: tuple[tuple[Hook, int], ...], besides: InnerGA | None
+    ) -> dict[tuple[Any, str], Generation]:
         outcomes = {}
-        for hook, every in self.timetable:
+        for hook, every in timetable:
             if self.steps % every or hook is besides:
                 continue
             if isinstance(hook, OuterGA):
@@ -114,6 +129,4 @@ class Hooks:
                 hook.run(self.model, self.steps, self._rng)
             else:
                 hook(self.model)
-        for population, recorder in self._recorders.items():
-            if self.steps % recorder.every == 0:
-                recorder.record(self.model, self.steps, outcomes.get(population))
+        return outcomes

@@ -17,11 +17,19 @@ Chooser = Callable[[Sequence[Any], Floats, Rng], Iterable[Any]]
 
 
 class Generation(NamedTuple):
-    """What an `OuterGA` saw and did: each agent's fitness, and ``unique_id`` values."""
+    """What an `OuterGA` saw and did.
+
+    Attributes:
+        fitness: That of each agent.
+        replaced: The ``unique_id`` of each replaced agent.
+        parents: Those of each one's parents.
+        seeded: The size of each child that was filled without ``inherit``, which counts the rest.
+    """
 
     fitness: Floats
     replaced: tuple[int, ...] = ()
     parents: tuple[tuple[int, ...], ...] = ()
+    seeded: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class OuterGA:
             it. By default the child inherits by its own rules.
         mutation: The share of a child's cases that get a random action, or ``f(child, rng)``.
         replacement: How many of the weakest to replace, by default a tenth and at least one,
-            or ``f(agents, fitness, rng)``, which returns the agents to replace.
+            and never the fittest. Or ``f(agents, fitness, rng)``, which returns those to replace.
         on_birth: ``f(agent)``, called for each replaced agent. If fitness builds up over a
             life, reset it here, or the child is judged by its predecessor's deeds.
     """
@@ -88,11 +96,16 @@ class OuterGA:
         # A parent that is itself replaced must pass on its own cases, not its successor's.
         at_risk = set(replaced).intersection(parent for family in families for parent in family)
         elders = learners | {agent: learners[agent].copy() for agent in at_risk}
+        seeded = []
         for agent, family in zip(replaced, families, strict=True):
-            self._give_birth(learners[agent], [elders[parent] for parent in family], rng)
+            child = learners[agent]
+            births = child.tally.births
+            self._give_birth(child, [elders[parent] for parent in family], rng)
+            if child.tally.births == births:
+                seeded.append(child.size)
             if self.on_birth is not None:
                 self.on_birth(agent)
-        return Generation(fitness, _ids(replaced), tuple(map(_ids, families)))
+        return Generation(fitness, _ids(replaced), tuple(map(_ids, families)), tuple(seeded))
 
     def _measure(self, agents: list[Any]) -> Floats:
         read = operator.attrgetter(self.fitness) if isinstance(self.fitness, str) else self.fitness
@@ -108,7 +121,7 @@ class OuterGA:
             return list(dict.fromkeys(_among(agents, chosen, "replacement")))
         count = max(1, len(agents) // 10) if self.replacement is None else self.replacement
         weakest_first = np.lexsort((rng.random(len(agents)), fitness))
-        return [agents[index] for index in weakest_first[:count]]
+        return [agents[index] for index in weakest_first[:-1][:count]]
 
     def _parents(self, agents: list[Any], fitness: Floats, rng: Rng) -> list[Any]:
         if callable(self.selection):
@@ -126,7 +139,7 @@ class OuterGA:
             if self.crossover is None:
                 child.inherit(*parents, learned=self.learned)
             else:
-                child.inherit()
+                child.forget()
                 _require_no_result("crossover", self.crossover(child, parents, rng))
             if callable(self.mutation):
                 _require_no_result("mutation", self.mutation(child, rng))

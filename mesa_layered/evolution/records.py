@@ -36,10 +36,7 @@ COLUMNS = (
 
 
 class Recorder:
-    """Keeps a row for each generation of one population.
-
-    It counts the work of the agents that are alive when the generation ends.
-    """
+    """Keeps a row for each generation of one population, with the work of those who died in it."""
 
     def __init__(self, agents: Population, learner: str, every: int) -> None:
         self.agents = agents
@@ -47,16 +44,37 @@ class Recorder:
         self.every = every
         self._generations: list[tuple[int, int, int, Tally, Generation | None]] = []
         self._counted: weakref.WeakKeyDictionary[Any, Tally] = weakref.WeakKeyDictionary()
+        self._present: list[Any] = []
+        self._work = _NOTHING
+
+    def watch(self, model: mesa.Model) -> None:
+        """Count the work of the agents that have left since the last look."""
+        before, self._present = self._present, members(model, self.agents)
+        if before != self._present:
+            present = set(self._present)
+            gone = [getattr(agent, self.learner, None) for agent in before if agent not in present]
+            self._count([learner for learner in gone if learner is not None])
 
     def record(self, model: mesa.Model, step: int, outcome: Generation | None) -> None:
         """Close a generation."""
-        learners = [learner_of(agent, self.learner) for agent in members(model, self.agents)]
+        self.watch(model)
+        learners = [learner_of(agent, self.learner) for agent in self._present]
+        self._count(learners)
+        work, self._work = self._work, _NOTHING
+        if outcome is not None and outcome.seeded:
+            work = work._replace(
+                births=work.births + len(outcome.seeded),
+                inherited=work.inherited + sum(outcome.seeded),
+            )
+        cases = sum(learner.size for learner in learners)
+        self._generations.append((step, len(learners), cases, work, outcome))
+
+    def _count(self, learners: list[Any]) -> None:
         now = {learner: learner.tally for learner in learners}
         before = [self._counted.get(learner, _NOTHING) for learner in now]
         self._counted.update(now)
-        work = Tally(*map(operator.sub, _total(now.values()), _total(before)))
-        cases = sum(learner.size for learner in learners)
-        self._generations.append((step, len(learners), cases, work, outcome))
+        ends, starts = _total([self._work, *now.values()]), _total([_NOTHING, *before])
+        self._work = Tally(*map(operator.sub, ends, starts))
 
     def rows(self) -> list[tuple[Any, ...]]:
         """Return a row of `COLUMNS` for each generation so far."""

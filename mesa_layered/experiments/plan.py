@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import mesa
+import numpy as np
 
 from mesa_layered import checks
 
@@ -45,6 +46,8 @@ def plan_variants(
             raise ValueError(f"{name} is not a setting. Choose the policies and seeds instead.")
         if any(name in arguments for arguments in policies.values()):
             raise ValueError(f"{name} is given both as a setting and by a policy. Keep one.")
+        if isinstance(values, np.ndarray) and values.ndim == 1:
+            values = values.tolist()
         sweeps[name] = values if isinstance(values, list | tuple | range) else [values]
     runs = seeds * len(policies) * math.prod(map(len, sweeps.values()))
     checks.whole_number("The number of runs", runs, 0, MAX_RUNS)

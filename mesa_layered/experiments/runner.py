@@ -45,7 +45,7 @@ def compare(
             the arguments that make it.
         seeds: How many seeds to run.
         first_seed: The first of them.
-        settings: More arguments for the model. A list, tuple or range is swept.
+        settings: More arguments for the model. A list, tuple, range or 1-D array is swept.
         steps: The most steps in a run. By default a run lasts while ``model.running``.
         jobs: How many processes to use; by default all the cores, if the job is long. The
             results are the same for any number.
@@ -119,13 +119,23 @@ def _run(model_class: type[mesa.Model], variant: Variant, seed: int, steps: int 
 
 
 def _assemble(results: list[tuple[Variant, int, _Outcome]]) -> Comparison:
+    # A column that mixes None with numbers turns into floats, and dicts cannot be grouped by.
+    as_text = {
+        name
+        for variant, _, _ in results
+        for name, value in variant.settings.items()
+        if not isinstance(value, str | numbers.Real)
+    }
     rows, histories = [], []
     for variant, seed, outcome in results:
-        labels = {"policy": variant.policy, "seed": seed, **variant.settings}
-        rows.append(labels | {k: v for k, v in outcome.metrics.items() if k not in labels})
+        settings = {k: str(v) if k in as_text else v for k, v in variant.settings.items()}
+        labels = {"policy": variant.policy, "seed": seed, **settings}
+        apart = {name: f"{name}_result" for name in settings}
+        rows.append(
+            labels | {apart.get(k, k): v for k, v in outcome.metrics.items() if k != "seed"}
+        )
         if outcome.history is not None:
-            length = len(outcome.history)
-            histories.append(outcome.history.assign(**{k: [v] * length for k, v in labels.items()}))
+            histories.append(outcome.history.rename(columns=apart).assign(**labels))
     runs = pd.DataFrame(rows)
     return Comparison(
         runs,

@@ -24,6 +24,7 @@ from mesa_layered.learners.cases import (
     check_situation,
     from_frame,
     join,
+    tidy_columns,
     to_frame,
 )
 from mesa_layered.learners.decision import Decision, Reason
@@ -98,7 +99,7 @@ class CaseLearner:
             TypeError: It is not a sequence of numbers.
         """
         if not isinstance(situation, (list, tuple)):
-            situation = as_values(situation)
+            situation = as_values(situation, self._features)
         try:
             struct.pack_into(self._format, self._situation, 0, *situation)
         except (struct.error, TypeError, OverflowError):
@@ -212,7 +213,7 @@ class CaseLearner:
         """
         if not isinstance(cases, pd.DataFrame):
             raise TypeError(f"cases must be a pandas DataFrame, got {type(cases).__name__}.")
-        cases = cases.rename(columns=str)
+        cases = tidy_columns(cases, self._features)
         if cases.columns.has_duplicates:
             raise ValueError(f"The table of cases repeats a column: {list(cases.columns)}.")
         names = self._features
@@ -271,6 +272,10 @@ class CaseLearner:
             self._fix_features(parent._features)
         parts = [cases for cases in heritage if cases is not None and len(cases.actions)]
         self._restart(parts, inherited=True)
+
+    def forget(self) -> None:
+        """Drop every case, inborn ones included."""
+        self._restart([], inherited=False)
 
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
         """Give each case, with probability ``rate``, a random action that counts as untried."""
@@ -362,6 +367,12 @@ class CaseLearner:
             raise ValueError(
                 "Parents and child must have the same numbers of actions and features, "
                 f"got {sorted(shapes)}."
+            )
+
+        named = {kin._features for kin in (self, *parents)} - {_numbered(n) for _, n in shapes}
+        if len(named) > 1:
+            raise ValueError(
+                f"Parents and child must name their features alike, got {sorted(named)}."
             )
 
     def _refuse_reward(self, amount: float) -> NoReturn:

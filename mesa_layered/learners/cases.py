@@ -63,6 +63,16 @@ def to_frame(cases: Cases, features: Sequence[str]) -> pd.DataFrame:
     )
 
 
+def tidy_columns(frame: pd.DataFrame, features: Sequence[str]) -> pd.DataFrame:
+    """Undo what a trip through a spreadsheet or a CSV file does to the headings of cases."""
+
+    def tidy(heading: object) -> str:
+        plain = str(heading).strip().lower()
+        return plain if plain in CASE_COLUMNS and heading not in features else str(heading)
+
+    return frame.rename(columns=tidy).drop(columns="Unnamed: 0", errors="ignore")
+
+
 def from_frame(frame: pd.DataFrame, features: Sequence[str], n_actions: int) -> Cases:
     """Check a table of cases and read it.
 
@@ -77,8 +87,10 @@ def from_frame(frame: pd.DataFrame, features: Sequence[str], n_actions: int) -> 
     return Cases(situations, actions, fitness, np.where(np.isnan(fitness), 0, uses))
 
 
-def as_values(situation: object) -> Sequence[Any]:
+def as_values(situation: object, features: Sequence[str] | None) -> Sequence[Any]:
     """Return the values of any ordered collection, as yet unchecked."""
+    if isinstance(situation, pd.Series) and features and set(situation.index) == set(features):
+        situation = situation[list(features)]
     if isinstance(situation, np.ndarray):
         situation = situation.tolist()
     if isinstance(situation, list):
@@ -93,7 +105,7 @@ def as_values(situation: object) -> Sequence[Any]:
 
 def check_situation(situation: object, features: Sequence[str] | None) -> tuple[float, ...]:
     """Return a situation as floats, or raise an error that says what is wrong with it."""
-    values = as_values(situation)
+    values = as_values(situation, features)
     if features is not None and len(values) != len(features):
         raise ValueError(
             f"The situation has length {len(values)}, but this learner's situations have "

@@ -45,6 +45,9 @@ class Learner(Protocol):
     def inherit(self, *parents: Self, learned: bool = True) -> None:
         """Start again as the child of ``parents``."""
 
+    def forget(self) -> None:
+        """Drop all that it knows."""
+
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
         """Change a share of what it was born with at random."""
 

@@ -12,6 +12,7 @@ from mesa_layered.learners import CaseLearner
 from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import ScriptedTeam, play, play_cases, play_script
 from mesa_layered.pursuit.engine_choice import EngineChoice
+from mesa_layered.pursuit.results import Results
 from mesa_layered.pursuit.scripts import PLAN, SCRIPTS
 from mesa_layered.pursuit.senses import FEATURES
 from mesa_layered.pursuit.world import CYCLES_PER_RUN, N_MOVES, Move, World
@@ -25,8 +26,9 @@ _NEVER = -1
 class Engine:
     """Runs a model's cycles, choosing the loop anew whenever the model has changed."""
 
-    def __init__(self, model: PursuitModel) -> None:
+    def __init__(self, model: PursuitModel, results: Results) -> None:
         self._model = model
+        self._results = results
         self._script = None
         self._pooled: list[Any] = []
         if model.policy in SCRIPTS:
@@ -55,6 +57,7 @@ class Engine:
             cycles = min(cycles, model.hooks.quiet_steps(inner_ga))
         self._play_compiled(cycles, _NEVER)
         model.grid.outdate()
+        self._results.keep_up(model.world, model.hooks.steps + cycles)
         model.hooks.catch_up(cycles, inner_ga)
         return cycles
 
@@ -75,7 +78,7 @@ class Engine:
             play_cases(*self._model.world, self._bases, self._breeding, cycles, last_run)
 
     def _play_in_python(self, cycles: int, last_run: int) -> None:
-        players = _MesaPlayers(self._model, self._script)
+        players = _MesaPlayers(self._model, self._script, self._results)
         interpreted(play)(self._model.world, players, cycles, last_run)
 
 
@@ -91,8 +94,9 @@ def _fit_compiled_loop(learners: list[Any]) -> bool:
 class _MesaPlayers:
     """Hands the choices of a cycle to the model's schedule, agents and hooks."""
 
-    def __init__(self, model: PursuitModel, script: ScriptedTeam | None) -> None:
+    def __init__(self, model: PursuitModel, script: ScriptedTeam | None, results: Results) -> None:
         self._model = model
+        self._results = results
         self._script = script
 
     def decide_predators(self, world: World) -> None:
@@ -109,10 +113,13 @@ class _MesaPlayers:
         self._model.grid.outdate()
         self._model.schedule.advance()
         if not self._model.testing:
+            self._results.keep_up(world, self._model.cycles)
             self._model.hooks.step()
 
     def _decide(self, world: World, kind: type[Any], last_move: int) -> None:
         moves = world.bodies["move"]
         for agent, move in self._model.schedule.decide(kind).items():
             name = f"The move that {type(agent).__name__}.decide() returns"
+            if move is Move.STAY and last_move is not Move.STAY:
+                raise ValueError(f"{name} is Move.STAY, but a predator must move.")
             moves[agent.index] = checks.whole_number(name, move, 0, int(last_move))

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -79,7 +80,12 @@ def _draw(axes: Axes, rows: pd.DataFrame, column: str, label: str, colour: str |
 
 
 def _finish(figure: Figure, label: str) -> None:
+    # The curves set the scale, since with few seeds the bands would flatten them.
+    top = (
+        max(np.asarray(line.get_ydata()).max() for axes in figure.axes for line in axes.lines)
+        or 1.0
+    )
     for axes in figure.axes:
-        axes.set(xlabel="generation", ylabel=label)
+        axes.set(xlabel="generation", ylabel=label, ylim=(-0.04 * top, 1.12 * top))
         axes.grid(alpha=0.3)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")

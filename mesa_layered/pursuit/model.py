@@ -163,9 +163,8 @@ class PursuitModel(mesa.Model):
             size, not walls, (*self._movers(), *self.obstacles), self.world.bodies
         )
         self.schedule = SimultaneousActivation(self, self._movers)
-        self._engine = Engine(self)
-
         self._results = Results(self.generations)
+        self._engine = Engine(self, self._results)
         self.datacollector: mesa.DataCollector = MetricsCollector()
 
     def step(self) -> None:
@@ -175,8 +174,6 @@ class PursuitModel(mesa.Model):
         while cycle < stop:
             to_generation_end = CYCLES_PER_GENERATION - cycle % CYCLES_PER_GENERATION
             cycle += self._engine.train(min(stop - cycle, to_generation_end))
-            if cycle % CYCLES_PER_GENERATION == 0:
-                self._results.close_generation(self.world)
             if cycle == end:
                 self.running = False
                 if self.test_runs:

@@ -43,8 +43,10 @@ class Results:
         # Running totals give the mean of any stretch of generations without a loop.
         self._totals = [(0.0, 0.0, 0.0, 0.0)]
 
-    def close_generation(self, world: World) -> None:
-        """Take the score out of the world, and start a new one."""
+    def keep_up(self, world: World, cycles: int) -> None:
+        """If ``cycles`` end a generation, take its score out of the world and start a new one."""
+        if cycles % CYCLES_PER_GENERATION:
+            return
         _, _, runs_with_capture, captures, value = world.games["score"].item()
         gains = world.bodies["gain"][: world.games["n_predators"].item()].tolist()
         world.games["score"] = world.bodies["gain"] = 0

@@ -1,5 +1,6 @@
 """The paper's Table 1 beside our results, for a terminal."""
 
+import dataclasses
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -36,41 +37,46 @@ def paper_tables(comparison: Comparison) -> Group:
 
 
 def _tables(comparison: Comparison) -> Iterator[Table | Text]:
-    summary, swept = comparison.summary(), comparison.swept
+    swept, runs = comparison.swept, comparison.runs
+    for values, rows in runs.groupby(swept, sort=False) if swept else [((), runs)]:
+        if swept:
+            yield Text(", ".join(f"{k}={v}" for k, v in zip(swept, values, strict=True)), "bold")
+        yield from _tables_of_one_setting(dataclasses.replace(comparison, runs=rows))
+    seeds = comparison.runs["seed"].nunique()
+    yield Text(
+        (f"Means of {seeds} seeds ± their 95% intervals. " if seeds > 1 else "One seed. ")
+        + "The paper's figures are for a 20 by 20 torus, a random prey and a team of unstated "
+        "size. It gives no unit for energy."
+    )
+
+
+def _tables_of_one_setting(comparison: Comparison) -> Iterator[Table]:
+    summary = comparison.summary()
     first = ["capture_rate", "energy", "situation_value"]
-    yield _table("Table 1: the last fifth of the generations", summary, swept, first, paper=True)
+    yield _table("Table 1: the last fifth of the generations", summary, first, paper=True)
     rest = [metric for metric in _SHOWN if metric not in first]
-    yield _table("Early learning, captures, and the test when frozen", summary, swept, rest)
+    yield _table("Early learning, captures, and the test when frozen", summary, rest)
     policies = set(comparison.runs["policy"])
     if "layered-ga" in policies and len(policies) > 1:
         gaps = comparison.differences("layered-ga")
         lead = gaps.assign(mean=-gaps["mean"], low=-gaps["high"], high=-gaps["low"])
         rates = ["capture_rate", "early_capture_rate", "test_capture_rate"]
-        yield _table("The lead of layered-ga, in points, paired by seed", lead, swept, rates)
-    seeds = comparison.runs["seed"].nunique()
-    yield Text(
-        (f"Means of {seeds} seeds ± their 95% intervals. " if seeds > 1 else "One seed. ")
-        + "The paper gives no unit for energy, so the two cannot be compared."
-    )
+        yield _table("The lead of layered-ga, in points, paired by seed", lead, rates)
 
 
-def _table(
-    title: str, summary: pd.DataFrame, swept: list[str], metrics: list[str], paper: bool = False
-) -> Table:
+def _table(title: str, summary: pd.DataFrame, metrics: list[str], paper: bool = False) -> Table:
     table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
-    keys = [*swept, "policy"]
-    for key in keys:
-        table.add_column(key, no_wrap=True)
+    table.add_column("policy", no_wrap=True)
     for metric in metrics:
         table.add_column(_SHOWN[metric][0], justify="right", max_width=13, overflow="fold")
         if paper and metric in _PAPER:
             table.add_column("paper", justify="right")
-    for labels, group in summary.groupby(keys, sort=False, dropna=False):
-        cells = [str(label) for label in labels]
+    for policy, group in summary.groupby("policy", sort=False):
+        cells = [str(policy)]
         for metric in metrics:
             cells.append(_figure(metric, group[group["metric"] == metric].iloc[0]))
             if paper and metric in _PAPER:
-                cells.append(_PAPER[metric].get(str(labels[-1]), ""))
+                cells.append(_PAPER[metric].get(str(policy), ""))
         table.add_row(*map(Text, cells))
     return table
 

@@ -91,9 +91,50 @@ def test_an_extinct_population_is_recorded_and_its_learners_are_freed():
     assert learner() is None
 
 
+def test_the_work_of_agents_that_died_is_counted():
+    model, (elder,) = model_with(learner_with((0, 0, 0, 1)))
+    hooks = Hooks(model, InnerGA(Carrier), record_every=3)
+
+    def earn(agent, amount):
+        agent.learner.act([0, 0])
+        agent.learner.reward(amount)
+
+    earn(elder, -10)
+    lamb = Carrier(model, elder.learner.offspring())
+    elder.remove()
+    hooks.step()
+    earn(lamb, -8)
+    lamb.remove()
+    earn(Carrier(model, learner_with((0, 0, 0, 1))), 3)
+    run(hooks, 5)
+    assert hooks.records[["decisions", "births", "agents"]].to_numpy().tolist() == [
+        [3, 1, 1],
+        [0, 0, 1],
+    ]
+    assert hooks.records["mean_reward"][0] == -5
+
+
+@pytest.mark.parametrize(
+    "crossover",
+    [
+        None,
+        lambda child, parents, rng: child.inherit(*parents),
+        lambda child, parents, rng: child.seed(parents[0].cases),
+    ],
+)
+def test_a_birth_counts_once_whatever_the_crossover(crossover):
+    cases = (0, 0, 0, 1), (1, 1, 0, 1)
+    model, _ = model_with(*[learner_with(*cases, preset="adaptive") for _ in range(3)])
+    hooks = Hooks(model, OuterGA(Carrier, every=1, fitness="energy", crossover=crossover))
+    run(hooks, 2)
+    assert hooks.records[["births", "cases_inherited"]].to_numpy().tolist() == [[1, 2], [1, 2]]
+
+
 def test_mistakes_in_setting_up_are_named():
     with pytest.raises(TypeError, match="must be the model"):
         Hooks(InnerGA(Carrier))
+    with pytest.raises(TypeError, match="takes no arguments"):
+        InnerGA(lambda model: model.agents)
     with pytest.raises(TypeError, match="A hook must be"):
         Hooks(mesa.Model(rng=0), InnerGA)
     with pytest.raises(TypeError, match="to the InnerGA itself"):

@@ -42,6 +42,10 @@ def test_a_tenth_is_replaced_by_default_and_fitness_may_be_a_function():
     assert evolve(model, fitness=lambda agent: -agent.energy).replaced == (30, 29, 28)
 
 
+def test_the_fittest_outlives_any_count():
+    assert evolve(population(3)[0], replacement=100).replaced == (1, 2)
+
+
 def test_equally_weak_agents_are_replaced_at_random():
     model, _ = population(3)
     assert {evolve(model, fitness=lambda agent: 0).replaced for _ in range(40)} == {

@@ -1,4 +1,5 @@
 import mesa
+import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
@@ -37,6 +38,24 @@ def test_there_is_a_row_for_each_setting_policy_and_seed():
     for _ in range(4):
         model.step()
     assert comparison.runs["total"].iloc[-1] == model.total
+
+
+def test_a_result_named_like_a_setting_is_kept_and_any_value_can_be_swept():
+    class Flock(mesa.Model):
+        def __init__(self, sheep, weather, rng):
+            super().__init__(rng=rng)
+            self.datacollector = mesa.DataCollector({"sheep": lambda model: sheep + 5})
+            self.datacollector.collect(self)
+
+    settings = {"sheep": np.array([10, 20]), "weather": [None, 3, {"rain": 1}]}
+    summary = compare(
+        Flock, {"a": {}}, seeds=2, steps=1, settings=settings, progress=False
+    ).summary()
+    assert summary[["sheep", "weather", "metric", "mean"]].to_numpy().tolist() == [
+        [sheep, weather, "sheep_result", sheep + 5]
+        for sheep in (10, 20)
+        for weather in ("None", "3", "{'rain': 1}")
+    ]
 
 
 def test_differences_are_paired_by_seed():

@@ -1,4 +1,5 @@
 import copy
+import io
 import itertools
 import math
 import pickle
@@ -218,6 +219,20 @@ def test_a_bad_table_is_refused_whole(change, words):
     assert state_of(learner) == before
 
 
+def test_a_table_that_went_through_a_spreadsheet_seeds_alike():
+    original = learner_with((1, 2, 3, 4))
+    saved = original.cases.rename(columns={"action": "Action ", "fitness": "FITNESS"}).to_csv()
+    fresh = CaseLearner(4, rng=0)
+    fresh.seed(pd.read_csv(io.StringIO(saved)))
+    pd.testing.assert_frame_equal(fresh.cases, original.cases)
+
+
+def test_a_series_is_read_by_the_names_of_the_features():
+    learner = CaseLearner(2, rng=0, features=["x", "y"])
+    learner.act(pd.Series({"y": 1, "x": 2}))
+    assert learner.explain().situation == (2, 1)
+
+
 def test_an_expert_is_followed_from_the_start():
     learner = CaseLearner(2, rng=0)
     learner.seed_from(lambda s: s[0] > s[1], itertools.product(range(4), repeat=2))
@@ -255,7 +270,13 @@ def test_siblings_live_their_own_lives():
 
 
 @pytest.mark.parametrize(
-    "other", [CaseLearner(3, rng=0), CaseLearner(4, rng=0, features=3), "sheep"]
+    "other",
+    [
+        CaseLearner(3, rng=0),
+        CaseLearner(4, rng=0, features=3),
+        CaseLearner(4, rng=0, features=["y", "x"]),
+        "sheep",
+    ],
 )
 def test_unlike_parents_are_refused(other):
     learner = learner_with((0, 0, 1, 2))

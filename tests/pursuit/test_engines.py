@@ -151,6 +151,14 @@ def test_a_rarer_hook_runs_between_compiled_stretches():
     assert seen == [500, 1000]
 
 
+@pytest.mark.parametrize("predator_class", [PredatorAgent, Faithful])
+def test_a_hook_finds_the_generation_that_has_just_ended(predator_class):
+    model, seen = make(predator_class=predator_class), []
+    model.hooks.add(lambda m: seen.append((len(m.history), len(m.hooks.records))), every=600)
+    model.run_model()
+    assert seen == [(1, 1), (2, 2)]
+
+
 def test_the_gas_can_be_changed():
     slower = dataclasses.replace(INNER_GA, every=5, selection=3)
     assert make(inner_ga=slower).engine.startswith("compiled")

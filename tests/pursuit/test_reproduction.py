@@ -41,4 +41,4 @@ def test_the_baselines_keep_their_strength(policy, least, most):
 
 
 def test_the_default_rules_learn_pursuit_too():
-    assert mean("capture_rate", "layered-ga", 1, preset="adaptive", generations=400) >= 0.81
+    assert mean("capture_rate", "layered-ga", 5, preset="adaptive", generations=400) >= 0.81

@@ -193,7 +193,7 @@ def test_the_grid_is_true_after_every_step(settings):
         assert (model.world.cells["occupant"] >= 0).tolist() == (~model.grid.empty_mask).tolist()
 
 
-@pytest.mark.parametrize("move", [None, -1, 4, 9, 1.0, "N"])
+@pytest.mark.parametrize("move", [None, -1, 4, Move.STAY, 9, 1.0, "N"])
 def test_a_bad_move_is_refused(move):
     model = scene([FAR], (5, 5), predator_class=Puppet, prey_class=PreyAgent)
     model.orders = [move]
