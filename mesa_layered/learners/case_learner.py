@@ -28,13 +28,13 @@ from mesa_layered.learners.cases import (
     to_frame,
 )
 from mesa_layered.learners.decision import Decision, Reason
+from mesa_layered.learners.features import feature_names, numbered
 from mesa_layered.learners.presets import Preset, as_preset
 from mesa_layered.learners.protocol import Tally
 from mesa_layered.streams import draw_seed, split
 
 MAX_ACTIONS = 10_000
 MAX_CAP = 100_000
-MAX_FEATURES = 1_000
 
 
 class CaseLearner:
@@ -88,7 +88,7 @@ class CaseLearner:
         self._n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
         self._cap = checks.whole_number("cap", cap, 2, MAX_CAP)
         self._preset = as_preset(preset)
-        self._allocate(() if features is None else _feature_names(features))
+        self._allocate(() if features is None else feature_names(features))
         self._bases["stream"]["state"] = draw_seed(checks.generator(rng))
 
     def act(self, situation: Iterable[float]) -> int:
@@ -109,7 +109,7 @@ class CaseLearner:
         if action == case_rules.REFUSED:
             # Either this names the fault, or it is the first situation, which sets the length.
             values = check_situation(situation, self._features or None)
-            self._fix_features(_feature_names(len(values)))
+            self._fix_features(feature_names(len(values)))
             return CaseLearner.act(self, values)
         return action
 
@@ -217,8 +217,8 @@ class CaseLearner:
         if cases.columns.has_duplicates:
             raise ValueError(f"The table of cases repeats a column: {list(cases.columns)}.")
         names = self._features
-        if names == _numbered(len(names)) and not (names and set(names) <= set(cases.columns)):
-            names = _feature_names([name for name in cases.columns if name not in CASE_COLUMNS])
+        if names == numbered(len(names)) and not (names and set(names) <= set(cases.columns)):
+            names = feature_names([name for name in cases.columns if name not in CASE_COLUMNS])
         self._require_length(len(names), "The table of cases")
         checked = from_frame(cases, names, self._n_actions)
         if self.size + len(cases) > self._cap:
@@ -238,7 +238,7 @@ class CaseLearner:
         names, rows = self._features, []
         for situation in situations:
             values = check_situation(situation, names or None)
-            names = names or _feature_names(len(values))
+            names = names or feature_names(len(values))
             action = expert(situation)
             action = int(action) if isinstance(action, bool | np.bool_) else action
             checks.whole_number(f"The expert's action in {values}", action, 0, self._n_actions - 1)
@@ -369,7 +369,7 @@ class CaseLearner:
                 f"got {sorted(shapes)}."
             )
 
-        named = {kin._features for kin in (self, *parents)} - {_numbered(n) for _, n in shapes}
+        named = {kin._features for kin in (self, *parents)} - {numbered(n) for _, n in shapes}
         if len(named) > 1:
             raise ValueError(
                 f"Parents and child must name their features alike, got {sorted(named)}."
@@ -389,22 +389,3 @@ def _settings(n_actions: int, cap: int, preset: Preset) -> Records:
     for name, value in ({"n_actions": n_actions, "cap": cap} | preset.settings(cap)).items():
         settings[name] = value
     return settings
-
-
-def _numbered(count: int) -> tuple[str, ...]:
-    return tuple(f"x{index}" for index in range(count))
-
-
-def _feature_names(features: Sequence[str] | int) -> tuple[str, ...]:
-    if isinstance(features, str) or not isinstance(features, Iterable):
-        return _numbered(checks.whole_number("The number of features", features, 1, MAX_FEATURES))
-    names = tuple(features)
-    checks.whole_number("The number of features", len(names), 1, MAX_FEATURES)
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError(f"The names of features must be text, got {names}.")
-    if len({*names, *CASE_COLUMNS}) < len(names) + len(CASE_COLUMNS):
-        raise ValueError(
-            f"The names of features must differ from each other and from {CASE_COLUMNS}, "
-            f"got {names}."
-        )
-    return names

@@ -102,6 +102,11 @@ def test_senses_are_clipped_offsets_on_the_torus():
     assert second.sense() == (2, 2, 1, -1)
 
 
+def test_free_moves_lead_to_empty_cells():
+    predator, _ = scene([(0, 5), (0, 6)], (1, 5), walls=True).predators
+    assert predator.free_moves() == [Move.SOUTH]
+
+
 def test_the_prey_is_unseen_beyond_the_sensing_range():
     near, far = scene([(1, 1), (0, 5)], (5, 5), sensing_range=4).predators
     assert (near.prey_offset, far.prey_offset) == ((4, 4), (0, 0))
