@@ -88,7 +88,7 @@ _place = dispatched(Operators.place)
 def breed(operators: Any, bases: Records, row: int) -> None:
     """Breed one offspring case in a row of pooled learners.
 
-    ``operators`` come from `InnerGA.operators`. The offspring's situation is passed from one
+    ``operators`` come from `operators_at`. The offspring's situation is passed from one
     operator to the next in the base's scratch space.
     """
     if _prepare(operators, bases, row):

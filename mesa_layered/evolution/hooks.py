@@ -48,7 +48,8 @@ class Hooks:
             draw_seed(checks.generator(model.rng if rng is None else rng))
         )
         self.timetable: tuple[tuple[Hook, int], ...] = ()
-        self._next_look = 0  # nothing is due before this step, besides the next hook
+        # No hook but `_looked_besides` is due before this step, which spares most steps a search.
+        self._next_look = 0
         self._looked_besides: InnerGA | None = None
         self._after_gas = 0  # hooks from here on find the generation in the records
         self._recorders: dict[tuple[Any, str], Recorder] = {}

@@ -219,7 +219,11 @@ class CaseLearner:
         names = self._features
         if names == numbered(len(names)) and not (names and set(names) <= set(cases.columns)):
             names = feature_names([name for name in cases.columns if name not in CASE_COLUMNS])
-        self._require_length(len(names), "The table of cases")
+        if self._features and len(names) != len(self._features):
+            raise ValueError(
+                f"The table of cases has {len(names)} features, "
+                f"but this learner has {len(self._features)}."
+            )
         checked = from_frame(cases, names, self._n_actions)
         if self.size + len(cases) > self._cap:
             raise ValueError(
@@ -349,12 +353,6 @@ class CaseLearner:
         if self._features:
             adopt(self._bases, self._row, join(parts) if parts else self.arrays(), inherited)
             self._innate = self.arrays()
-
-    def _require_length(self, length: int, owner: str) -> None:
-        if self._features and length != len(self._features):
-            raise ValueError(
-                f"{owner} has {length} features, but this learner has {len(self._features)}."
-            )
 
     def _require_kin(self, parents: Sequence[Self]) -> None:
         for parent in parents:

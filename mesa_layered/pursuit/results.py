@@ -9,15 +9,15 @@ import pandas as pd
 
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, RUNS_PER_GENERATION, World
 
-TRAINING_METRICS = (
+TEST_METRICS = ("test_capture_rate", "test_cycles")
+METRICS = (
     "capture_rate",
     "early_capture_rate",
     "captures_per_run",
     "energy",
     "situation_value",
+    *TEST_METRICS,
 )
-TEST_METRICS = ("test_capture_rate", "test_cycles")
-METRICS = TRAINING_METRICS + TEST_METRICS
 
 _COLUMNS = (
     "capture_rate",
