@@ -5,7 +5,6 @@ Run it from the root of the repository: ``python -m benchmarks.pursuit_speed``.
 
 import argparse
 import time
-from collections.abc import Callable
 from typing import Any
 
 import mesa
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.plain_pursuit import CaseBase, PlainPursuit
+from benchmarks.timing import seconds
 from mesa_layered import CaseLearner
 from mesa_layered.pursuit import CYCLES_PER_GENERATION, PredatorAgent, PursuitModel
 
@@ -31,14 +31,6 @@ class Watched(PursuitModel):
     def step(self) -> None:
         super().step()
         self.grid.is_cell_empty((0, 0))
-
-
-def seconds(work: Callable[[], object], repeats: int) -> float:
-    """Return the CPU time of one call, averaged over ``repeats``."""
-    start = time.process_time()
-    for _ in range(repeats):
-        work()
-    return (time.process_time() - start) / repeats
 
 
 def time_worlds(predators: int, size: int, seed: int) -> pd.DataFrame:

@@ -7,17 +7,37 @@ if TYPE_CHECKING:
     from mesa_layered.activation import SimultaneousActivation
     from mesa_layered.evolution import Hooks, InnerGA, OuterGA
     from mesa_layered.experiments import compare
+    from mesa_layered.layers import (
+        Count,
+        FuzzySystem,
+        FuzzyVariable,
+        Largest,
+        Layer,
+        LayerStack,
+        Network,
+        Smallest,
+        Total,
+    )
     from mesa_layered.learners import AdaptivePreset, Case, CaseLearner, PaperPreset
 
 __all__ = [
     "AdaptivePreset",
     "Case",
     "CaseLearner",
+    "Count",
+    "FuzzySystem",
+    "FuzzyVariable",
     "Hooks",
     "InnerGA",
+    "Largest",
+    "Layer",
+    "LayerStack",
+    "Network",
     "OuterGA",
     "PaperPreset",
     "SimultaneousActivation",
+    "Smallest",
+    "Total",
     "compare",
 ]
 
@@ -25,7 +45,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `mesa-layered --help` loads neither Mesa nor Numba.
     if name in __all__:
-        for part in ("learners", "evolution", "activation", "experiments"):
+        for part in ("learners", "evolution", "activation", "layers", "experiments"):
             module = importlib.import_module(f"{__name__}.{part}")
             if hasattr(module, name):
                 globals()[name] = getattr(module, name)

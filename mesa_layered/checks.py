@@ -3,10 +3,12 @@
 import difflib
 import math
 import numbers
+import reprlib
 from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 _WHOLE = (int, np.integer)
 _REAL = (float, int, numbers.Real)  # the last alone would do, but is slow to test
@@ -28,6 +30,17 @@ def number(name: str, value: Any, least: float = -math.inf, most: float = math.i
         raise ValueError(f"{name} must be finite, got {value}.")
     _require_range(name, value, least, most)
     return float(value)
+
+
+def finite_array(name: str, values: Any) -> NDArray[np.float64]:
+    """Return ``values`` as floats, if they are all finite numbers."""
+    try:
+        array = np.asarray(values, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise TypeError(f"{name} must hold numbers, got {reprlib.repr(values)}.") from None
+    if not (finite := np.isfinite(array)).all():
+        raise ValueError(f"{name} must be finite, got {array[~finite][0]}.")
+    return array
 
 
 def flag(name: str, value: Any) -> bool:

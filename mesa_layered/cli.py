@@ -1,6 +1,9 @@
 """The ``mesa-layered`` command. Heavy imports wait inside the commands, to keep help quick."""
 
 import ast
+import contextlib
+import importlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +17,14 @@ app = typer.Typer(
 )
 
 _WORDS = {"true": True, "false": False, "none": None}
+_FIGURES = {"pursuit": "captures.png, energy.png", "rescue": "score.png"}
+
+_Map = Annotated[
+    str | None,
+    typer.Option(
+        "--map", metavar="PATH", help="A RoboCup Rescue map's folder.  [default: a generated city]"
+    ),
+]
 
 
 @app.callback()
@@ -23,7 +34,9 @@ def main() -> None:
 
 @app.command()
 def compare(
-    world: Annotated[str, typer.Argument(metavar="WORLD", help="The world to run: pursuit.")],
+    world: Annotated[
+        str, typer.Argument(metavar="WORLD", help="The world to run: pursuit or rescue.")
+    ],
     policies: Annotated[
         str | None, typer.Option(metavar="A,B", help="The policies to compare.  [default: all]")
     ] = None,
@@ -37,6 +50,7 @@ def compare(
             help="A setting of the model, such as predators=4. Several values sweep. Repeatable.",
         ),
     ] = None,
+    map_path: _Map = None,
     jobs: Annotated[
         int | None, typer.Option(metavar="N", help="Processes.  [default: all cores, if it pays]")
     ] = None,
@@ -50,25 +64,63 @@ def compare(
 
     from mesa_layered import checks
 
-    try:
-        checks.one_of("world", world, ["pursuit"])
+    with _refusing_bad_input():
+        checks.one_of("world", world, _FIGURES)
         settings = _parse_settings(assignments or [])
-
-        from mesa_layered import pursuit
-
-        comparison, folder = pursuit.reproduce(
-            pursuit.POLICIES if policies is None else _split(policies),
+        if map_path is not None:
+            if world != "rescue" or "map" in settings:
+                raise ValueError("--map is for the rescue world, and not together with --set map=.")
+            settings["map"] = [map_path]
+        package = importlib.import_module(f"mesa_layered.{world}")
+        comparison, folder = package.reproduce(
+            package.POLICIES if policies is None else _split(policies),
             seeds=seeds,
             first_seed=first_seed,
             settings=settings,
             jobs=jobs,
             out=out,
         )
+    Console().print(package.paper_tables(comparison))
+    typer.echo(f"Wrote runs.csv, {_FIGURES[world]} and summary.csv to {folder}")
+
+
+@app.command()
+def burn(
+    *,
+    map_path: _Map = None,
+    ignite: Annotated[
+        str | None,
+        typer.Option(metavar="ID,ID", help="Buildings to set alight.  [default: the map's fires]"),
+    ] = None,
+    cycles: Annotated[int, typer.Option(metavar="N", help="How long it burns.")] = 300,
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The file to write.")],
+) -> None:
+    """Let a city burn with no brigades, and write when each building ignites and burns out."""
+    from mesa_layered import saved
+
+    with _refusing_bad_input():
+        if not all(part.removeprefix("-").isdecimal() for part in _split(ignite or "")):
+            raise ValueError(f"--ignite takes the ids of buildings, such as 12,34, got {ignite!r}.")
+        saved.check_target(out, earlier=b"building_id,ignition_cycle,")
+
+        from mesa_layered import rescue
+
+        ids = None if ignite is None else map(int, _split(ignite))
+        events = rescue.burn(map_path, ids, cycles)
+        saved.write_whole(out, events.to_csv(index=False))
+    ignited, burnt_out = events[["ignition_cycle", "burnout_cycle"]].count()
+    typer.echo(
+        f"{ignited:,} of {len(events):,} buildings ignited, {burnt_out:,} burnt out. Wrote {out}"
+    )
+
+
+@contextlib.contextmanager
+def _refusing_bad_input() -> Iterator[None]:
+    try:
+        yield
     except (ValueError, TypeError, OSError) as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(2) from None
-    Console().print(pursuit.paper_tables(comparison))
-    typer.echo(f"Wrote runs.csv, summary.csv, captures.png and energy.png to {folder}")
 
 
 def _parse_settings(assignments: list[str]) -> dict[str, list[Any]]:

@@ -22,6 +22,9 @@ Records: TypeAlias = NDArray[Any]
 
 Floats: TypeAlias = NDArray[np.float64]
 
+Indices: TypeAlias = NDArray[np.uint32]
+"""Unsigned, which spares compiled code the test for a negative index."""
+
 Vector: TypeAlias = Floats | tuple[float, ...]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,7 +47,7 @@ def kernel(function: Function) -> Function:
     file. The cache files are named after the function, so its name gets a hash of this
     package's sources.
     """
-    function.__qualname__ += f"_{_source_hash()}"
+    function.__qualname__ += f"_{source_hash()}"
     _listener().names[function] = function.__qualname__
     compiled = numba.njit(cache=True, **_OPTIONS)(function)
     return cast(Function, compiled)
@@ -53,6 +56,21 @@ def kernel(function: Function) -> Function:
 def interpreted(rule: Function) -> Function:
     """Return a kernel's body as plain Python, so that it can be handed Python objects."""
     return cast(Function, getattr(rule, "py_func", rule))
+
+
+def unchecked(rule: Function) -> Function:
+    """Wrap a kernel whose arguments always have the same types, so that they are checked once.
+
+    For named tuples of many arrays the check takes far longer than the call.
+    """
+    compiled = None if hasattr(rule, "compile") else rule  # compilation can be turned off
+
+    def call(*args: Any) -> Any:
+        nonlocal compiled
+        compiled = compiled or cast(Any, rule).compile(tuple(map(numba.typeof, args)))
+        return compiled(*args)
+
+    return cast(Function, call)
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -82,7 +100,8 @@ def dispatched(method: Function) -> Function:
 
 
 @functools.cache
-def _source_hash() -> str:
+def source_hash() -> str:
+    """Return a hash of this package's code, for the name of anything that is cached."""
     sources = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 

@@ -46,9 +46,7 @@ def plan_variants(
             raise ValueError(f"{name} is not a setting. Choose the policies and seeds instead.")
         if any(name in arguments for arguments in policies.values()):
             raise ValueError(f"{name} is given both as a setting and by a policy. Keep one.")
-        if isinstance(values, np.ndarray) and values.ndim == 1:
-            values = values.tolist()
-        sweeps[name] = values if isinstance(values, list | tuple | range) else [values]
+        sweeps[name] = values_of(values)
     runs = seeds * len(policies) * math.prod(map(len, sweeps.values()))
     checks.whole_number("The number of runs", runs, 0, MAX_RUNS)
     for name, values in sweeps.items():
@@ -60,6 +58,13 @@ def plan_variants(
         for chosen in choices
         for policy, arguments in policies.items()
     ]
+
+
+def values_of(setting: Any) -> Sequence[Any]:
+    """Return the values that a setting sweeps, or its one value."""
+    if isinstance(setting, np.ndarray) and setting.ndim == 1:
+        return setting.tolist()
+    return setting if isinstance(setting, list | tuple | range) else [setting]
 
 
 def build(model_class: type[mesa.Model], variant: Variant, seed: int) -> Any:

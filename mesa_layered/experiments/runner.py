@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 import joblib
 import mesa
 import pandas as pd
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from mesa_layered import checks
 from mesa_layered.experiments.comparison import Comparison
 from mesa_layered.experiments.plan import MAX_RUNS, Variant, build, plan_variants
+from mesa_layered.progress import progress_bar
 
 # Workers take a few seconds to start, so a job with less than this left does without them.
 _WORTH_WORKERS = 8.0
@@ -66,8 +65,7 @@ def compare(
 
     # Seed by seed, so that the first runs give a fair estimate of the time that all will take.
     tasks = [(v, seed) for seed in range(first_seed, first_seed + seeds) for v in variants]
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=Console(stderr=True), disable=not progress) as bar:
+    with progress_bar(progress) as bar:
         work = _run_all(model_class, tasks, len(variants), steps, jobs)
         outcomes = list(bar.track(work, total=len(tasks), description="Runs"))
     by_variant = sorted(range(len(tasks)), key=lambda task: task % len(variants))

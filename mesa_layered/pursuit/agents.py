@@ -3,60 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
-
-import mesa
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from mesa_layered import checks
 from mesa_layered.learners import Learner
 from mesa_layered.pursuit import senses
 from mesa_layered.pursuit.prey import choose_prey_move
 from mesa_layered.pursuit.world import N_MOVES, Move, is_free
+from mesa_layered.worlds.agents import RowAgent
 
 if TYPE_CHECKING:
     from mesa_layered.pursuit.model import PursuitModel
 
-# Overriding one of these would be ignored, so it is refused.
-_UNCALLED = {
-    "step": "decide(), which returns the move, or advance(), which follows it",
-    "prey_offset": "sense()",
-    "teammate_offset": "sense()",
-    "situation_value": "reward()",
-}
 
-
-class _Body(mesa.Agent):
+class _Body(RowAgent):
     model: PursuitModel
 
-    def __init__(self, model: PursuitModel, index: int) -> None:
-        if hasattr(model, "grid"):
-            raise TypeError(
-                f"A {type(self).__name__} cannot join a model that has been made. "
-                "Give PursuitModel the numbers and classes of its agents instead."
-            )
-        super().__init__(model)
-        self._index = index
-
-    @property
-    def index(self) -> int:
-        """The agent's row in the world's arrays. Predators count from 0."""
-        return self._index
-
-    @property
-    def pos(self) -> tuple[int, int]:
-        """The agent's cell."""
+    def _place(self) -> tuple[int, int]:
         return self._read("x"), self._read("y")
-
-    @pos.setter
-    def pos(self, pos: Any) -> None:
-        if pos is not None:  # Mesa gives every new agent None
-            raise TypeError(f"Only the rules move a {type(self).__name__}.")
-
-    def remove(self) -> None:
-        """Refuse: the world holds the same bodies throughout."""
-        raise TypeError(
-            f"A {type(self).__name__} cannot be removed. Make a PursuitModel with fewer instead."
-        )
 
     def _read(self, field: str) -> Any:
         return self.model.world.bodies[field].item(self._index)
@@ -67,12 +31,12 @@ class ObstacleAgent(_Body):
 
 
 class _Mover(_Body):
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        for name, remedy in _UNCALLED.items():
-            owner = next((base for base in cls.__mro__ if name in vars(base)), _Mover)
-            if owner.__module__ not in (__name__, mesa.Agent.__module__):
-                raise TypeError(f"The rules never call {cls.__name__}.{name}. Override {remedy}.")
+    _uncalled: ClassVar = {
+        "step": "decide(), which returns the move, or advance(), which follows it",
+        "prey_offset": "sense()",
+        "teammate_offset": "sense()",
+        "situation_value": "reward()",
+    }
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)

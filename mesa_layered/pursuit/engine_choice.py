@@ -3,29 +3,24 @@
 from __future__ import annotations
 
 import operator
-from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from mesa_layered.activation import SimultaneousActivation
-from mesa_layered.evolution import Hooks, InnerGA, OuterGA
+from mesa_layered.evolution import InnerGA, OuterGA
 from mesa_layered.learners import CaseLearner
 from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
+from mesa_layered.worlds.stand_ins import StandIns
 
 if TYPE_CHECKING:
     from mesa_layered.pursuit.model import PursuitModel
 
-_STOOD_IN_FOR: dict[type, tuple[str, ...]] = {
-    PredatorAgent: ("sense", "decide", "reward", "advance"),
-    PreyAgent: ("decide", "advance"),
-    CaseLearner: ("act", "reward"),
-    SimultaneousActivation: ("decide", "advance"),
-    Hooks: ("step",),
-    InnerGA: ("run",),
-}
-_CLASSES = SimpleNamespace(**{kind.__name__: kind for kind in _STOOD_IN_FOR})
-_NAMES = [f"{kind.__name__}.{name}" for kind, names in _STOOD_IN_FOR.items() for name in names]
-_methods = operator.attrgetter(*_NAMES)
-_UNPATCHED = _methods(_CLASSES)
+_STAND_INS = StandIns(
+    {
+        PredatorAgent: ("sense", "decide", "reward", "advance"),
+        PreyAgent: ("decide", "advance"),
+        CaseLearner: ("act", "reward"),
+        InnerGA: ("run",),
+    }
+)
 
 _model_parts = operator.attrgetter("alterations", "schedule", "hooks", "hooks.timetable")
 
@@ -42,7 +37,7 @@ class EngineChoice:
         self._model = model
         self._seen = self._glance()
         self.inner_ga: InnerGA | None = None
-        self.obstacle = self._check_classes() or self._check_parts(pooled) or self._check_hooks()
+        self.obstacle = self._check_parts(pooled) or self._check_hooks()
 
     def is_current(self) -> bool:
         """Tell whether the model is as it was. This is quick enough to ask in every cycle."""
@@ -52,27 +47,13 @@ class EngineChoice:
         model = self._model
         # Patching a method of one object gives that object one more attribute.
         attributes = len(model.schedule.__dict__) + len(model.hooks.__dict__)
-        return _methods(_CLASSES), _model_parts(model), attributes
-
-    def _check_classes(self) -> str | None:
-        for name, method, original in zip(_NAMES, _methods(_CLASSES), _UNPATCHED, strict=True):
-            if method is not original:
-                return f"{name} has been patched"
-        return None
+        return _STAND_INS.methods(), _model_parts(model), attributes
 
     def _check_parts(self, pooled: list[Any]) -> str | None:
         model = self._model
-        for kind, part in (
-            *((PredatorAgent, agent) for agent in model.predators),
-            (PreyAgent, model.prey),
-            (SimultaneousActivation, model.schedule),
-            (Hooks, model.hooks),
-        ):
-            if type(part) is not kind:
-                return f"{type(part).__name__} is a subclass written in Python"
-            for name in _STOOD_IN_FOR[kind]:
-                if name in vars(part):
-                    return f"{name} has been patched on one {kind.__name__}"
+        agents = [*((PredatorAgent, agent) for agent in model.predators), (PreyAgent, model.prey)]
+        if override := _STAND_INS.overridden(model, agents):
+            return override
         if [agent.learner for agent in model.predators] != pooled:
             return "a predator has a learner of its own"
         return None

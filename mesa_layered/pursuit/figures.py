@@ -1,6 +1,5 @@
 """The paper's figures 2 and 3, from the history of a comparison."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,24 +8,23 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mesa_layered.experiments import Comparison
-from mesa_layered.experiments.statistics import margin
+from mesa_layered.worlds.panels import add_legend, draw_mean, panels
+from mesa_layered.worlds.paper import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = {
-    "random": "#999999",
-    "greedy": "#E69F00",
-    "auction": "#000000",
-    "careful-auction": "#009E73",
-    "inner-ga": "#0072B2",
-    "outer-ga": "#CC79A7",
-    "layered-ga": "#D55E00",
+    "random": GREY,
+    "greedy": ORANGE,
+    "auction": BLACK,
+    "careful-auction": GREEN,
+    "inner-ga": BLUE,
+    "outer-ga": PURPLE,
+    "layered-ga": RED,
 }
 _ENERGIES = {
-    "energy_max": ("maximum", "#D55E00"),
-    "energy": ("average", "#000000"),
-    "energy_min": ("minimum", "#0072B2"),
+    "energy_max": ("maximum", RED),
+    "energy": ("average", BLACK),
+    "energy_min": ("minimum", BLUE),
 }
-_MOST_PANELS = 24
 
 
 def captures_figure(comparison: Comparison) -> Figure:
@@ -54,29 +52,13 @@ def energy_figure(comparison: Comparison) -> Figure:
 def _panels(
     figure: Figure, comparison: Comparison, title: str
 ) -> Iterator[tuple[Axes, pd.DataFrame]]:
-    """Yield a panel for each combination of the swept settings."""
-    history, swept = comparison.history, comparison.swept
-    groups = list(history.groupby(swept, sort=False, dropna=False)) if swept else [((), history)]
-    note = "" if len(groups) <= _MOST_PANELS else f"; first {_MOST_PANELS} settings"
-    groups = groups[:_MOST_PANELS]
-    columns = min(len(groups), 3)
-    rows = math.ceil(len(groups) / columns)
-    figure.set_size_inches(4.5 + 3.5 * columns, 1.7 + 3 * rows)
-    seeds = comparison.runs["seed"].nunique()
-    spread = f"mean of {seeds} seeds with its 95% interval" if seeds > 1 else "one seed"
-    figure.suptitle(f"{title}\n(moving average; {spread}{note})", parse_math=False)
-    for number, (values, group) in enumerate(groups, 1):
-        axes = figure.add_subplot(rows, columns, number, sharey=next(iter(figure.axes), None))
-        axes.set_title(", ".join(f"{k}={v}" for k, v in zip(swept, values, strict=True)))
-        yield axes, group
+    return panels(figure, comparison.history, comparison.swept, title, "moving average; ")
 
 
 def _draw(axes: Axes, rows: pd.DataFrame, column: str, label: str, colour: str | None) -> None:
     by_seed = rows.pivot(index="generation", columns="seed", values=column)
     smooth = by_seed.rolling(max(1, len(by_seed) // 50), center=True, min_periods=1).mean()
-    mean, half = smooth.mean(axis=1), margin(smooth.std(axis=1), smooth.shape[1])
-    (line,) = axes.plot(mean, label=label, color=colour, marker="." if len(mean) < 20 else None)
-    axes.fill_between(mean.index, mean - half, mean + half, color=line.get_color(), alpha=0.2, lw=0)
+    draw_mean(axes, smooth, label, colour)
 
 
 def _finish(figure: Figure, label: str) -> None:
@@ -87,5 +69,4 @@ def _finish(figure: Figure, label: str) -> None:
     )
     for axes in figure.axes:
         axes.set(xlabel="generation", ylabel=label, ylim=(-0.04 * top, 1.12 * top))
-        axes.grid(alpha=0.3)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside right center")
+    add_legend(figure)

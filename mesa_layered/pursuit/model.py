@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import inspect
 import operator
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -20,11 +19,13 @@ from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import set_out
 from mesa_layered.pursuit.engine import Engine
 from mesa_layered.pursuit.making import make_world, testing
-from mesa_layered.pursuit.results import MetricsCollector, Results, read_test
+from mesa_layered.pursuit.results import METRICS, Results, read_test
 from mesa_layered.pursuit.scripts import SCRIPTS
 from mesa_layered.pursuit.senses import FEATURES
 from mesa_layered.pursuit.space import PursuitGrid
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, N_MOVES
+from mesa_layered.worlds.model import MetricsCollector, WorldModel
+from mesa_layered.worlds.stand_ins import describe_engine
 
 INNER_GA = InnerGA(PredatorAgent, every=3, mutation_half_life=100 * CYCLES_PER_GENERATION)
 OUTER_GA = OuterGA(
@@ -38,7 +39,7 @@ OUTER_GA = OuterGA(
 POLICIES = (*SCRIPTS, "inner-ga", "outer-ga", "layered-ga")
 
 
-class PursuitModel(mesa.Model):
+class PursuitModel(WorldModel):
     """Predators try to surround a prey, as in "Using Layered GA in Multi-agent Learning".
 
     A generation is three runs of 200 cycles. After a capture, everyone is scattered and the
@@ -105,9 +106,7 @@ class PursuitModel(mesa.Model):
         rng: np.random.Generator | int | None = None,
         **extra: Any,
     ) -> None:
-        self.seed = _choose_seed(rng, extra.pop("seed", None))
-        for name in extra:
-            checks.one_of("setting", name, SETTINGS)
+        super().__init__(rng, extra, PursuitModel)
         self.policy = checks.one_of("policy", policy, POLICIES)
         self.generations = checks.whole_number("generations", generations, 1, 10**7)
         self.test_runs = checks.whole_number("test_runs", test_runs, 0, 10**7)
@@ -122,7 +121,6 @@ class PursuitModel(mesa.Model):
             CaseLearner, N_MOVES, features=features, cap=cap, preset=preset
         )
         self._new_learner(rng=0)  # a bad cap or preset is refused whatever the policy
-        super().__init__(rng=self.seed)
 
         scenario, self._test_scenario, hook_seed, *self._predator_seeds = (
             np.random.SeedSequence(self.seed)
@@ -159,13 +157,14 @@ class PursuitModel(mesa.Model):
         self.predators = tuple(predator_class(self, index) for index in range(predators))
         self.prey = prey_class(self, predators)
         self.obstacles = tuple(ObstacleAgent(self, predators + 1 + n) for n in range(obstacles))
+        self.making_agents = False
         self.grid = PursuitGrid(
             size, not walls, (*self._movers(), *self.obstacles), self.world.bodies
         )
         self.schedule = SimultaneousActivation(self, self._movers)
         self._results = Results(self.generations)
         self._engine = Engine(self, self._results)
-        self.datacollector: mesa.DataCollector = MetricsCollector()
+        self.datacollector: mesa.DataCollector = MetricsCollector(METRICS)
 
     def step(self) -> None:
         """Play ``cycles_per_step`` cycles, or what is left of the experiment."""
@@ -200,8 +199,7 @@ class PursuitModel(mesa.Model):
     @property
     def engine(self) -> str:
         """Which loop runs the next cycle, ``"compiled: ..."`` or ``"python: ..."``, and why."""
-        reason = self._engine.why_python()
-        return f"python: {reason}" if reason else "compiled: every part of the cycle is built in"
+        return describe_engine(self._engine.why_python())
 
     @property
     def cycles(self) -> int:
@@ -233,9 +231,6 @@ class PursuitModel(mesa.Model):
         return (*self.predators, self.prey)
 
 
-SETTINGS = tuple(name for name in inspect.signature(PursuitModel).parameters if name != "extra")
-
-
 @contextlib.contextmanager
 def _frozen(learners: list[Learner]) -> Iterator[None]:
     thawed = [learner for learner in learners if not learner.frozen]
@@ -246,12 +241,3 @@ def _frozen(learners: list[Learner]) -> Iterator[None]:
     finally:
         for learner in thawed:
             learner.frozen = False
-
-
-def _choose_seed(rng: np.random.Generator | int | None, seed: int | None) -> int:
-    if seed is not None and rng is not None:
-        raise ValueError(f"Give the seed once, not as both seed={seed!r} and rng={rng!r}.")
-    given = rng if seed is None else seed
-    if given is None or isinstance(given, np.random.Generator):
-        return int(np.random.default_rng(given).integers(2**53))
-    return checks.whole_number("The seed", given, 0, 2**128)

@@ -1,16 +1,16 @@
 """The paper's comparison from start to finish."""
 
-import inspect
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from mesa_layered.experiments import Comparison, compare
-from mesa_layered.experiments.folder import ResultFolder
+from mesa_layered.experiments import Comparison
 from mesa_layered.pursuit.model import POLICIES, PursuitModel
+from mesa_layered.worlds.model import defaults_of
+from mesa_layered.worlds.paper import run_into_folder
 
 MAIN_SETTINGS = {
-    name: inspect.signature(PursuitModel).parameters[name].default
+    name: defaults_of(PursuitModel)[name]
     for name in ("predators", "generations", "size", "obstacles", "prey")
 }
 """The settings that every row of results states, with their defaults."""
@@ -29,24 +29,20 @@ def reproduce(
 
     Without ``out`` they go to ``results/pursuit``, or beside it if that holds other results.
     """
-    policies = [policies] if isinstance(policies, str) else list(policies)
     settings = {**MAIN_SETTINGS, **(settings or {})}
-    experiment = {
-        "world": "pursuit",
-        "world_version": PursuitModel.version,
-        "policies": policies,
-        "seeds": seeds,
-        "first_seed": first_seed,
-        "settings": settings,
-    }
-    folder = ResultFolder(Path(out or "results/pursuit"), experiment, or_next=out is None)
-    comparison = compare(
-        PursuitModel, policies, seeds=seeds, first_seed=first_seed, settings=settings, jobs=jobs
+    comparison, folder = run_into_folder(
+        "pursuit",
+        PursuitModel,
+        policies,
+        settings,
+        seeds=seeds,
+        first_seed=first_seed,
+        jobs=jobs,
+        out=out,
     )
-    folder.write({"runs": comparison.runs, "summary": comparison.summary()})
 
     from mesa_layered.pursuit import figures  # Matplotlib is slow to import
 
-    figures.captures_figure(comparison).savefig(folder.path / "captures.png", dpi=120)
-    figures.energy_figure(comparison).savefig(folder.path / "energy.png", dpi=120)
-    return comparison, folder.path
+    figures.captures_figure(comparison).savefig(folder / "captures.png", dpi=120)
+    figures.energy_figure(comparison).savefig(folder / "energy.png", dpi=120)
+    return comparison, folder

@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
-import mesa
 import pandas as pd
 
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, RUNS_PER_GENERATION, World
@@ -70,24 +68,6 @@ class Results:
         frame = pd.DataFrame(self._rows, columns=list(_COLUMNS))
         frame.insert(0, "generation", range(1, len(frame) + 1))
         return frame
-
-
-class MetricsCollector(mesa.DataCollector):
-    """Collects a model's seed and `METRICS`, at a fraction of the cost of a reporter for each."""
-
-    def __init__(self) -> None:
-        super().__init__(dict.fromkeys((*METRICS, "seed"), "metrics"))
-        # Mesa 3.4 and later note the time of each row, and batch_run finds the rows by it.
-        self._times = getattr(self, "_collection_steps", None)
-
-    def collect(self, model: Any) -> None:
-        """Add a row."""
-        columns = self.model_vars
-        for name, value in model.metrics.items():
-            columns[name].append(value)
-        columns["seed"].append(model.seed)
-        if self._times is not None:
-            self._times.append(model.time)
 
 
 def read_test(world: World) -> dict[str, float]:

@@ -9,6 +9,7 @@ from mesa.space import MultiGrid
 from numpy.typing import NDArray
 
 from mesa_layered.kernels import Records
+from mesa_layered.worlds.agents import refuse_to_move
 
 
 class PursuitGrid(MultiGrid):
@@ -55,8 +56,5 @@ class PursuitGrid(MultiGrid):
 
     def remove_agent(self, agent: mesa.Agent) -> None:
         """Take an agent off the grid, unless the world's rules move it."""
-        if agent in self._shown:
-            raise TypeError(
-                f"Only the rules move a {type(agent).__name__}. Override decide() to steer it."
-            )
+        refuse_to_move(agent)
         super().remove_agent(agent)

@@ -1,17 +1,15 @@
 """The paper's Table 1 beside our results, for a terminal."""
 
 import dataclasses
-import math
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
-from rich import box
 from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
 from mesa_layered.experiments import Comparison
+from mesa_layered.worlds.paper import by_setting, describe_means, plain_table, with_margin
 
 # The paper's single layer chases instant reward, which describes the inner layer alone.
 _PAPER = {
@@ -37,14 +35,12 @@ def paper_tables(comparison: Comparison) -> Group:
 
 
 def _tables(comparison: Comparison) -> Iterator[Table | Text]:
-    swept, runs = comparison.swept, comparison.runs
-    for values, rows in runs.groupby(swept, sort=False) if swept else [((), runs)]:
-        if swept:
-            yield Text(", ".join(f"{k}={v}" for k, v in zip(swept, values, strict=True)), "bold")
+    for label, rows in by_setting(comparison.runs, comparison.swept):
+        if label:
+            yield Text(label, "bold")
         yield from _tables_of_one_setting(dataclasses.replace(comparison, runs=rows))
-    seeds = comparison.runs["seed"].nunique()
     yield Text(
-        (f"Means of {seeds} seeds ± their 95% intervals. " if seeds > 1 else "One seed. ")
+        describe_means(comparison)
         + "The paper's figures are for a 20 by 20 torus, a random prey and a team of unstated "
         "size. It gives no unit for energy."
     )
@@ -65,25 +61,15 @@ def _tables_of_one_setting(comparison: Comparison) -> Iterator[Table]:
 
 
 def _table(title: str, summary: pd.DataFrame, metrics: list[str], paper: bool = False) -> Table:
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, collapse_padding=True)
-    table.add_column("policy", no_wrap=True)
+    headings = []
     for metric in metrics:
-        table.add_column(_SHOWN[metric][0], justify="right", max_width=13, overflow="fold")
-        if paper and metric in _PAPER:
-            table.add_column("paper", justify="right")
+        headings += [_SHOWN[metric][0], *["paper"] * (paper and metric in _PAPER)]
+    table = plain_table(title, "policy", *headings)
     for policy, group in summary.groupby("policy", sort=False):
         cells = [str(policy)]
         for metric in metrics:
-            cells.append(_figure(metric, group[group["metric"] == metric].iloc[0]))
+            cells.append(with_margin(group[group["metric"] == metric].iloc[0], *_SHOWN[metric][1:]))
             if paper and metric in _PAPER:
                 cells.append(_PAPER[metric].get(str(policy), ""))
         table.add_row(*map(Text, cells))
     return table
-
-
-def _figure(metric: str, row: Any) -> str:
-    _, factor, decimals = _SHOWN[metric]
-    mean, margin = row["mean"] * factor, (row["high"] - row["mean"]) * factor
-    if math.isnan(mean):
-        return "-"
-    return f"{mean:z.{decimals}f}" + ("" if math.isnan(margin) else f" ± {margin:.{decimals}f}")

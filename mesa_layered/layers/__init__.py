@@ -1,0 +1,22 @@
+"""Layered learning: a checked graph of layers, each learned or written by hand."""
+
+from mesa_layered.layers.explanation import Explanation
+from mesa_layered.layers.fuzzy import FiredRule, FuzzySystem, FuzzyVariable
+from mesa_layered.layers.layer import Layer
+from mesa_layered.layers.neighbours import Count, Largest, Smallest, Total
+from mesa_layered.layers.network import Network
+from mesa_layered.layers.stack import LayerStack
+
+__all__ = [
+    "Count",
+    "Explanation",
+    "FiredRule",
+    "FuzzySystem",
+    "FuzzyVariable",
+    "Largest",
+    "Layer",
+    "LayerStack",
+    "Network",
+    "Smallest",
+    "Total",
+]

@@ -1,0 +1,95 @@
+"""The way through the layers to one number."""
+
+import dataclasses
+import textwrap
+from collections.abc import Mapping
+
+import numpy as np
+
+from mesa_layered.layers.evaluation import Evaluation
+from mesa_layered.layers.fuzzy import FiredRule, FuzzySystem
+from mesa_layered.layers.layer import Layer
+from mesa_layered.layers.neighbours import Smallest
+from mesa_layered.layers.wiring import Wiring
+
+
+@dataclasses.dataclass(frozen=True)
+class Explanation:
+    """What one layer did for one row, and why its inputs were as they were. Print it to read it.
+
+    Attributes:
+        layer: The layer.
+        kind: The kind of the row.
+        row: Its number.
+        outputs: What the layer gave.
+        inputs: What it was given. A gathering has `neighbours` instead.
+        neighbours: The kind and row of each neighbour that it picked, or else gathered from.
+        rules: The fuzzy rules that fired.
+        causes: The same for the layers that gave its inputs.
+    """
+
+    layer: Layer
+    kind: str
+    row: int
+    outputs: dict[str, float]
+    inputs: dict[str, float]
+    neighbours: list[tuple[str, int]]
+    rules: list[FiredRule]
+    causes: list["Explanation"]
+
+    def __str__(self) -> str:
+        details = [f"from {_listed(self.inputs)}"] if self.inputs else []
+        if self.neighbours:
+            details.append("from " + ", ".join(f"{kind} {row}" for kind, row in self.neighbours))
+        details += [f"{rule.strength:.2f}  {rule.rule}" for rule in self.rules]
+        head = (
+            f"{self.layer.name} ({self.layer.how}), {self.kind} {self.row}: {_listed(self.outputs)}"
+        )
+        lines = [textwrap.fill(line, 90, subsequent_indent="    ") for line in (head, *details)]
+        rest = "\n".join([*lines[1:], *map(str, self.causes)])
+        return f"{lines[0]}\n{textwrap.indent(rest, '  ')}".rstrip()
+
+
+def explain(
+    wiring: Wiring, layers: Mapping[str, Layer], found: Evaluation, name: str, row: int
+) -> Explanation:
+    """Trace the outputs of the layer ``name`` for one row."""
+    layer, place = layers[name], wiring.places[name]
+    table = found.inputs_of(layer, place)
+    inputs, neighbours, traced = {}, [], [row]
+    if place.link is None or place.owner is None:
+        inputs = dict(zip(layer.inputs, table[:, row].tolist(), strict=True))
+    else:
+        owners, others = (found.links[place.link][end] for end in (place.owner, 1 - place.owner))
+        gathered, traced = np.flatnonzero(owners == row).tolist(), []
+        if isinstance(layer.method, Smallest):
+            picks = layer.method.pick(table, owners, found.lengths[place.kind])[0][row]
+            gathered = traced = picks[picks >= 0].tolist()
+        kind = wiring.links[place.link][1 - place.owner]
+        neighbours = [(kind, int(others[link])) for link in gathered]
+
+    def row_at(index: int, own_row: int) -> int:
+        if place.link is None or (end := place.ends[index]) is None:
+            return own_row
+        return int(found.links[place.link][end][own_row])
+
+    causes = dict.fromkeys(
+        (wiring.sources[variable], row_at(index, own_row))
+        for own_row in traced
+        for index, variable in enumerate(layer.inputs)
+        if variable in wiring.sources
+    )
+    return Explanation(
+        layer,
+        place.kind,
+        row,
+        outputs={variable: float(found.columns[variable][row]) for variable in layer.outputs},
+        inputs=inputs,
+        neighbours=neighbours,
+        rules=layer.method.explain(inputs) if isinstance(layer.method, FuzzySystem) else [],
+        causes=[explain(wiring, layers, found, *cause) for cause in causes],
+    )
+
+
+def _listed(values: Mapping[str, float]) -> str:
+    return ", ".join(f"{name}={value:.4g}" for name, value in values.items())

@@ -1,0 +1,190 @@
+"""The rules of fuzzy inference: from inputs to truths, and from truths to one number."""
+
+import numpy as np
+
+from mesa_layered.kernels import Floats, Indices, kernel
+from mesa_layered.layers.fuzzy.program import MAXIMUM, MINIMUM, PRODUCT, Program
+
+CENTROID, LEFT_MAXIMUM, CENTRE_AVERAGE = range(3)
+
+
+@kernel
+def infer(
+    inputs: Indices,
+    shapes: Floats,
+    steps: Indices,
+    rules: Indices,
+    weights: Floats,
+    output: Floats,
+    landmarks: Floats,
+    choices: tuple[bool, int, float],
+    scratch: Floats,
+    columns: Floats,
+    answers: Floats,
+) -> None:
+    """Answer each column of inputs. ``scratch[0]`` is left holding the last one's truths.
+
+    The first arguments are a `Program`, which is quicker to pass in parts.
+    """
+    program = Program(inputs, shapes, steps, rules, weights, output, landmarks)
+    larsen, defuzzifier, otherwise = choices
+    truths, cuts = scratch[0], scratch[1, : len(landmarks)]
+    for row in range(len(answers)):
+        for index in range(len(inputs)):
+            _fuzzify(program, index, columns[index, row], truths)
+        _join(program, truths)
+        if not _cut_terms(program, truths, cuts):
+            answers[row] = otherwise
+        elif defuzzifier == LEFT_MAXIMUM:
+            answers[row] = _left_maximum(program, cuts, larsen)
+        elif defuzzifier == CENTRE_AVERAGE:
+            answers[row] = _centre_average(program, truths)
+        else:
+            answers[row] = _centroid(output, cuts, larsen, scratch[2], scratch[3])
+
+
+@kernel
+def _fuzzify(program: Program, index: int, value: float, truths: Floats) -> None:
+    """Write how well a value fits each term of one input."""
+    bounds, shapes = program.inputs[index], program.shapes
+    left, width = int(np.int64(bounds[0])), int(np.int64(bounds[1] - bounds[0])) - 1
+    while width > 1:
+        left += width // 2 * (shapes[0, left + width // 2] <= value)
+        width -= width // 2
+    along = (value - shapes[0, left]) / (shapes[0, left + 1] - shapes[0, left])
+    along = min(max(along, 0.0), 1.0)
+    for term in range(bounds[3] - bounds[2]):
+        truths[bounds[2] + term] = _between(shapes, 1 + term, left, along)
+
+
+@kernel
+def _between(table: Floats, row: int, left: int, along: float) -> float:
+    return table[row, left] + along * (table[row, left + 1] - table[row, left])
+
+
+@kernel
+def _join(program: Program, truths: Floats) -> None:
+    first = program.inputs[-1, 3]
+    for index, step in enumerate(program.steps):
+        operation, one, other = step[0], truths[step[1]], truths[step[2]]
+        if operation == MINIMUM:
+            truths[first + index] = min(one, other)
+        elif operation == PRODUCT:
+            truths[first + index] = one * other
+        else:
+            truths[first + index] = max(one, other) if operation == MAXIMUM else 1 - one
+
+
+@kernel
+def _cut_terms(program: Program, truths: Floats, cuts: Floats) -> bool:
+    """Give each term of the output the strength of its best rule. Tell whether any fired."""
+    for term in range(len(cuts)):
+        cuts[term] = 0
+    fired = False
+    for index, rule in enumerate(program.rules):
+        strength = truths[rule[0]] * program.weights[index]
+        cuts[rule[1]] = max(cuts[rule[1]], strength)
+        fired |= strength > 1e-300  # anything less could leave no area to take a centroid of
+    return fired
+
+
+@kernel
+def _implied(cut: float, membership: float, larsen: bool) -> float:
+    return cut * membership if larsen else min(cut, membership)
+
+
+@kernel
+def _centre_average(program: Program, truths: Floats) -> float:
+    total = moment = 0.0
+    for index, rule in enumerate(program.rules):
+        strength = truths[rule[0]] * program.weights[index]
+        total += strength
+        moment += strength * program.landmarks[rule[1], 2]
+    return moment / total
+
+
+@kernel
+def _left_maximum(program: Program, cuts: Floats, larsen: bool) -> float:
+    top, leftmost = 0.0, np.inf
+    for term, cut in enumerate(cuts):
+        top = max(top, _implied(cut, program.landmarks[term, 0], larsen))
+    # Rounding must not choose between terms that tie on paper.
+    nearly = top * (1 - 1e-12)
+    for term, cut in enumerate(cuts):
+        if _implied(cut, program.landmarks[term, 0], larsen) >= nearly:
+            peak = program.landmarks[term, 1]
+            leftmost = min(leftmost, peak if larsen else _first_at(program.output, term, nearly))
+    return leftmost
+
+
+@kernel
+def _first_at(output: Floats, term: int, level: float) -> float:
+    """Return where a term first reaches a level that it does reach."""
+    point = 0
+    while output[1 + term, point] < level:
+        point += 1
+    if point == 0:
+        return output[0, 0]
+    before, after = output[1 + term, point - 1], output[1 + term, point]
+    return _between(output, 0, point - 1, (level - before) / (after - before))
+
+
+@kernel
+def _centroid(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks: Floats) -> float:
+    """Integrate the union of the implied terms, from point to point and round each bend."""
+    _unite(output, cuts, larsen, heights, marks)
+    area = moment = 0.0
+    for left in range(output.shape[1] - 1):
+        along, x, y = 0.0, output[0, left], heights[left]
+        while along < 1:
+            straight = marks[left] == marks[left + 1]
+            along = 1.0 if straight else _next_bend(output, cuts, larsen, left, along)
+            next_x, next_y = output[0, left + 1], heights[left + 1]
+            if along < 1:
+                next_x, next_y = _between(output, 0, left, along), 0.0
+                for term, cut in enumerate(cuts):
+                    level = _between(output, 1 + term, left, along)
+                    next_y = max(next_y, _implied(cut, level, larsen))
+            area += (next_x - x) * (y + next_y)
+            moment += (next_x - x) * (y * (2 * x + next_x) + next_y * (x + 2 * next_x))
+            x, y = next_x, next_y
+    return moment / (3 * area)
+
+
+@kernel
+def _unite(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks: Floats) -> None:
+    """Write the union's height at each point, and marks that differ where it may bend between."""
+    points = output.shape[1]
+    for point in range(points):
+        heights[point] = marks[point] = 0
+    for term, cut in enumerate(cuts):
+        levels, mark = output[1 + term], float(1 << term)
+        for point in range(points if cut > 0 else 0):
+            height = _implied(cut, levels[point], larsen)
+            if larsen:
+                marks[point] = mark if height > heights[point] else marks[point]
+            else:
+                marks[point] += mark if levels[point] > cut else 0.0
+            heights[point] = max(heights[point], height)
+
+
+@kernel
+def _next_bend(output: Floats, cuts: Floats, larsen: bool, left: int, past: float) -> float:
+    """Return how far along a segment the next bend is, or 1.
+
+    Larsen's terms bend the union where they cross. Mamdani's do where they meet their cuts, and
+    as in scikit-fuzzy their crossings are only as fine as the universe.
+    """
+    nearest = 1.0
+    for term, cut in enumerate(cuts):
+        start, end = output[1 + term, left], output[1 + term, left + 1]
+        for other in range(term if larsen else 1):
+            if larsen:
+                gap = cut * start - cuts[other] * output[1 + other, left]
+                next_gap = cut * end - cuts[other] * output[1 + other, left + 1]
+            else:
+                gap, next_gap = start - cut, end - cut
+            along = gap / (gap - next_gap)
+            if past < along < nearest:
+                nearest = along
+    return nearest

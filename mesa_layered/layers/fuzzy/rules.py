@@ -1,0 +1,140 @@
+"""Reading fuzzy rules from sentences and tables."""
+
+import ast
+import itertools
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+from mesa_layered import checks
+
+_MAX_RULE_LENGTH = 2000
+_SENTENCE = re.compile(r"if\b(.+)\bthen\b(.+?)(?:\bwith\s+([-+.\d]\S*))?")
+_FORM = "if speed is high and gap is not wide then brake is hard"
+
+Vocabulary: TypeAlias = Mapping[str, Collection[str]]
+"""The terms of each variable."""
+
+
+class Clause(NamedTuple):
+    """The claim that a variable is one of its terms."""
+
+    variable: str
+    term: str
+
+
+class Compound(NamedTuple):
+    """Conditions joined by ``and`` or ``or``, or one after ``not``."""
+
+    word: str
+    parts: tuple["Clause | Compound", ...]
+
+
+class Rule(NamedTuple):
+    """A rule as it was written and as it was read."""
+
+    text: str
+    condition: Clause | Compound
+    conclusions: tuple[Clause, ...]
+    weight: float
+
+
+def read_rules(text: str, inputs: Vocabulary, outputs: Vocabulary) -> list[Rule]:
+    """Read a rule from each line and from each cell of a table, in any letter case."""
+    for vocabulary in (inputs, outputs):
+        for names in (vocabulary, *vocabulary.values()):
+            if len({name.lower() for name in names}) < len(names):
+                raise ValueError(f"These names differ only in letter case: {', '.join(names)}.")
+    rules = []
+    for number, sentence in _sentences(text):
+        try:
+            rules.append(_read_rule(sentence, inputs, outputs))
+        except ValueError as error:
+            raise ValueError(f"Line {number} of the rules, {sentence[:200]!r}: {error}") from None
+    for output in outputs:
+        if not any(output == clause.variable for rule in rules for clause in rule.conclusions):
+            raise ValueError(f"No rule ends in 'then {output} is ...'. Add one.")
+    return rules
+
+
+def _sentences(text: str) -> Iterator[tuple[int, str]]:
+    numbered = enumerate(text.removeprefix("\ufeff").splitlines(), 1)
+    lines = [(number, line.partition("#")[0].strip()) for number, line in numbered]
+    filled = [(number, line) for number, line in lines if line.strip("|-: ")]
+    for is_table, group in itertools.groupby(filled, lambda item: "|" in item[1]):
+        block = list(group)
+        yield from _table_sentences(block) if is_table else block
+
+
+def _table_sentences(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Read tables that have an output in the corner, conditions as headings and terms inside."""
+    headings: list[str] = []
+    for number, line in lines:
+        first, *cells = (cell.strip() for cell in line.strip("|").split("|"))
+        if not headings or not re.search(r"\bis\b", first, re.IGNORECASE):
+            output, headings = first, cells
+        elif len(cells) != len(headings):
+            raise ValueError(
+                f"Line {number} of the rules has {len(cells)} cells under {len(headings)} "
+                "headings. Write - where there is no rule."
+            )
+        else:
+            for heading, term in zip(headings, cells, strict=True):
+                if term.strip("-"):
+                    yield (
+                        number,
+                        f"if {_whole(first)} and {_whole(heading)} then {output} is {term}",
+                    )
+
+
+def _whole(condition: str) -> str:
+    return f"({condition})" if re.search(r"\bor\b", condition, re.IGNORECASE) else condition
+
+
+def _read_rule(sentence: str, inputs: Vocabulary, outputs: Vocabulary) -> Rule:
+    checks.whole_number("Its length", len(sentence), 0, _MAX_RULE_LENGTH)
+    if not (match := _SENTENCE.fullmatch(sentence.lower())):
+        raise _misworded()
+    condition, ending = _read(match[1], inputs, "input"), _read(match[2], outputs, "output")
+    joined = ending.parts if isinstance(ending, Compound) and ending.word == "and" else (ending,)
+    conclusions = tuple(part for part in joined if isinstance(part, Clause))
+    if conclusions != joined:
+        raise ValueError("After 'then', only 'and' may join the outputs.")
+    return Rule(
+        sentence, condition, conclusions, checks.number("Its weight", float(match[3] or 1), 0, 1)
+    )
+
+
+def _read(text: str, vocabulary: Vocabulary, role: str) -> Clause | Compound:
+    """Read a condition. Its words are Python's own, so Python parses it, and runs none of it."""
+
+    def condition(node: ast.expr) -> Clause | Compound:
+        match node:
+            case ast.BoolOp(word, parts):
+                return Compound(type(word).__name__.lower(), tuple(map(condition, parts)))
+            case ast.UnaryOp(ast.Not(), part):
+                return Compound("not", (condition(part),))
+            case ast.Compare(subject, [ast.Is() | ast.IsNot() as verb], [complement]):
+                variable = _name(subject, vocabulary, role)
+                term = _name(complement, vocabulary[variable], f"term of {variable}")
+                clause = Clause(variable, term)
+                return clause if isinstance(verb, ast.Is) else Compound("not", (clause,))
+        raise _misworded()
+
+    try:
+        return condition(ast.parse(text.strip(), mode="eval").body)
+    except (SyntaxError, RecursionError, MemoryError):  # the last two: nested too deeply
+        raise _misworded() from None
+
+
+def _name(node: ast.expr, names: Collection[str], noun: str) -> str:
+    match node:
+        case ast.Name(word) | ast.Constant(str(word)):
+            return checks.one_of(
+                noun, {name.lower(): name for name in names}.get(word, word), names
+            )
+    raise _misworded()
+
+
+def _misworded() -> ValueError:
+    return ValueError(f"Word it like {_FORM!r}, with quotes around a name that is not one word.")

@@ -1,0 +1,174 @@
+"""A fuzzy system: variables, rules, and a way to infer from them."""
+
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.kernels import Floats
+from mesa_layered.layers.columns import gather
+from mesa_layered.layers.fuzzy import inference as kernels
+from mesa_layered.layers.fuzzy.importing import read_control_system
+from mesa_layered.layers.fuzzy.program import MINIMUM, PRODUCT, make_program
+from mesa_layered.layers.fuzzy.rules import read_rules
+from mesa_layered.layers.fuzzy.variable import FuzzyVariable
+
+_CONJUNCTIONS = {"min": MINIMUM, "product": PRODUCT}
+_DEFUZZIFIERS = {
+    "centroid": kernels.CENTROID,
+    "left-maximum": kernels.LEFT_MAXIMUM,
+    "centre-average": kernels.CENTRE_AVERAGE,
+}
+
+
+class FiredRule(NamedTuple):
+    """A rule, and how strongly it fired, its weight included."""
+
+    rule: str
+    strength: float
+
+
+class FuzzySystem:
+    """Infers numbers from numbers by rules in words. It never changes; see `replace`.
+
+    >>> brake = FuzzySystem(
+    ...     {"gap": FuzzyVariable.from_peaks({"short": 10, "long": 50})},
+    ...     {"force": FuzzyVariable.from_peaks({"soft": 0, "hard": 100})},
+    ...     ["if gap is short then force is hard", "if gap is long then force is soft"],
+    ...     defuzzifier="centre-average",
+    ... )
+    >>> brake({"gap": 20})
+    {'force': 75.0}
+
+    Args:
+        inputs: The variables that rules test, by name.
+        outputs: The variables that rules conclude.
+        rules: Text, or its lines: sentences as above, with ``and``, ``or``, ``not``, brackets and
+            a closing weight such as ``with 0.5``; or tables with ``|`` between cells.
+        inference: ``"mamdani"`` cuts each concluded term at its rule's strength, and ``"larsen"``
+            scales it.
+        defuzzifier: ``"centroid"``, ``"left-maximum"`` or ``"centre-average"``.
+        conjunction: What ``and`` means: ``"min"`` or ``"product"``.
+        otherwise: The answer when no rule fires; by default the middle of the output's universe.
+    """
+
+    def __init__(
+        self,
+        inputs: Mapping[str, FuzzyVariable],
+        outputs: Mapping[str, FuzzyVariable],
+        rules: str | Iterable[str],
+        *,
+        inference: str = "mamdani",
+        defuzzifier: str = "centroid",
+        conjunction: str = "min",
+        otherwise: float | None = None,
+    ) -> None:
+        self._settings: dict[str, Any] = {
+            "inputs": _variables("inputs", inputs),
+            "outputs": _variables("outputs", outputs),
+            "rules": rules if isinstance(rules, str) else "\n".join(rules),
+            "inference": checks.one_of("inference", inference, ("mamdani", "larsen")),
+            "defuzzifier": checks.one_of("defuzzifier", defuzzifier, _DEFUZZIFIERS),
+            "conjunction": checks.one_of("conjunction", conjunction, _CONJUNCTIONS),
+            "otherwise": None if otherwise is None else checks.number("otherwise", otherwise),
+        }
+        terms = ({name: v.terms for name, v in side.items()} for side in (inputs, outputs))
+        parsed = read_rules(self.rules, *terms)
+        self._texts, self._calls = [], []
+        for name, output in outputs.items():
+            endings = [(r, c.term) for r in parsed for c in r.conclusions if c.variable == name]
+            program = make_program(inputs, output, endings, _CONJUNCTIONS[conjunction])
+            default = output.universe[[0, -1]].mean() if otherwise is None else otherwise
+            choices = inference == "larsen", _DEFUZZIFIERS[defuzzifier], float(default)
+            room = max(program.inputs[-1, 3] + len(program.steps), *program.output.shape)
+            self._texts.append([rule.text for rule, _ in endings])
+            self._calls.append((program, choices, np.zeros((4, room))))
+
+    @classmethod
+    def from_skfuzzy(cls, system: Any) -> Self:
+        """Import a ``skfuzzy.control.ControlSystem``, or say what in it cannot be imported."""
+        return cls(**read_control_system(system))
+
+    @property
+    def inputs(self) -> Mapping[str, FuzzyVariable]:
+        """The variables that rules test."""
+        return MappingProxyType(self._settings["inputs"])
+
+    @property
+    def outputs(self) -> Mapping[str, FuzzyVariable]:
+        """The variables that rules conclude."""
+        return MappingProxyType(self._settings["outputs"])
+
+    @property
+    def rules(self) -> str:
+        """The rules as they were written."""
+        return self._settings["rules"]
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a system with some of the constructor's arguments changed."""
+        return type(self)(**self._settings | changes)
+
+    def __call__(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Return each output, given a number or a 1-D array for each input."""
+        columns, single = gather(values, self._settings["inputs"])
+        answers = self.apply(columns)
+        results = answers[:, 0].tolist() if single else answers
+        return dict(zip(self._settings["outputs"], results, strict=True))
+
+    def __repr__(self) -> str:
+        count = len({text for texts in self._texts for text in texts})
+        inference, defuzzifier = self._settings["inference"], self._settings["defuzzifier"]
+        return f"{count} fuzzy rules, {inference.title()}, {defuzzifier}"
+
+    def explain(self, values: Mapping[str, float]) -> list[FiredRule]:
+        """Return the rules that fire for one number of each input, the strongest first."""
+        columns, single = gather(values, self.inputs)
+        if not single:
+            raise ValueError("explain takes one number for each input, not arrays.")
+        fired: dict[str, float] = {}
+        for texts, (program, choices, shared) in zip(self._texts, self._calls, strict=True):
+            scratch = np.zeros_like(shared)
+            kernels.infer(*program, choices, scratch, columns, np.empty(1))
+            strengths = scratch[0, program.rules[:, 0]] * program.weights
+            fired.update(zip(texts, strengths.tolist(), strict=True))
+        rules = [FiredRule(*item) for item in fired.items() if item[1] > 0]
+        return sorted(rules, key=lambda rule: -rule.strength)
+
+    def apply(self, columns: Floats) -> Floats:
+        """Map a row of finite numbers for each input to a row for each output."""
+        if len(columns) != len(self._settings["inputs"]):
+            raise ValueError(f"Give a row for each of {', '.join(self.inputs)}: {len(columns)}.")
+        answers = np.empty((len(self._calls), columns.shape[1]))
+        for index, (program, choices, scratch) in enumerate(self._calls):
+            kernels.infer(*program, choices, scratch, columns, answers[index])
+        return answers
+
+    def to_data(self) -> dict[str, Any]:
+        """Describe the system in what JSON can hold."""
+        return self._settings | {
+            side: [
+                [name, v.universe.tolist(), [[k, term.tolist()] for k, term in v.terms.items()]]
+                for name, v in self._settings[side].items()
+            ]
+            for side in ("inputs", "outputs")
+        }
+
+    @classmethod
+    def from_data(cls, data: dict[str, Any]) -> Self:
+        """Make the system that `to_data` described."""
+        sides: dict[str, Any] = {
+            side: {name: FuzzyVariable(points, dict(terms)) for name, points, terms in data[side]}
+            for side in ("inputs", "outputs")
+        }
+        return cls(**data | sides)
+
+
+def _variables(side: str, variables: Mapping[str, FuzzyVariable]) -> dict[str, FuzzyVariable]:
+    if not isinstance(variables, Mapping) or not variables:
+        raise TypeError(f"{side} must be a dict from names to FuzzyVariables, got {variables!r}.")
+    for name, variable in variables.items():
+        checks.subclass(f"The class of the name {name!r}", type(name), str)
+        checks.subclass(f"The class of {name}", type(variable), FuzzyVariable)
+    return dict(variables)

@@ -1,0 +1,178 @@
+"""A layer: the paper's inputs, outputs, method and examples, and what training made of them."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.kernels import Floats
+from mesa_layered.layers.fuzzy import FuzzySystem
+from mesa_layered.layers.neighbours import Gathering
+from mesa_layered.layers.network import Network
+
+if TYPE_CHECKING:
+    from mesa_layered.layers.stack import LayerStack
+
+Values: TypeAlias = Mapping[str, Any]
+Examples: TypeAlias = "Callable[[LayerStack, np.random.Generator], Iterable[tuple[Any, Values]]]"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Fit:
+    """What training gave a layer. Tables have a row for each example.
+
+    Attributes:
+        model: The trained copy of the layer's method.
+        seed: What seeded it.
+        constant: The median of each target in training.
+        targets: The targets of the scenarios that were held out.
+        predictions: What the model says of them.
+        lessons: The inputs and targets that it was trained on; None if it is a `Network`.
+    """
+
+    model: Any
+    seed: int
+    constant: Floats
+    targets: Floats
+    predictions: Floats
+    lessons: tuple[Floats, Floats] | None
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Layer:
+    """One step from named inputs to named outputs.
+
+    Args:
+        name: What it is called.
+        method: A function of one array for each input; a `FuzzySystem`; a `Network` or any
+            scikit-learn regressor; or `Smallest`, `Largest`, `Total` or `Count`.
+        inputs: By default a function's parameters, or a fuzzy system's inputs.
+        outputs: By default the layer's name, or a fuzzy system's outputs.
+        examples: For a regressor, ``examples(stack, rng)`` yields pairs of a scenario's label and
+            values: the stack's inputs, and this layer's outputs as they should be. A target of
+            NaN marks a row that is no example.
+        shaped_by: The layers that ``examples`` consults, which are trained first.
+        frozen: Whether it stays as it is once it has been trained.
+        fit: What training gave it.
+    """
+
+    name: str
+    method: Any
+    _: dataclasses.KW_ONLY
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    examples: Examples | None = None
+    shaped_by: Sequence[str] = ()
+    frozen: bool = False
+    fit: Fit | None = dataclasses.field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        checks.subclass("The class of a layer's name", type(self.name), str)
+        try:
+            inputs, outputs = _own_names(self.method)
+            given = {
+                "inputs": names("inputs", self.inputs) or inputs,
+                "outputs": names("outputs", self.outputs) or outputs or (self.name,),
+                "shaped_by": names("shaped_by", self.shaped_by),
+            }
+            vars(self).update(given)
+            checks.flag("frozen", self.frozen)
+            _check_method(self)
+        except (ValueError, TypeError) as error:
+            raise type(error)(f"Layer {self.name!r}: {error}") from None
+
+    @property
+    def trained(self) -> bool:
+        """Whether it can be used: it has been trained, or needs no training."""
+        return self.examples is None or self.fit is not None
+
+    @property
+    def how(self) -> str:
+        """Its method in a few words."""
+        if isinstance(self.method, Network):
+            return f"{len(self.inputs)}-{self.method.hidden}-{len(self.outputs)} network"
+        if isinstance(self.method, FuzzySystem | Gathering):
+            return str(self.method)
+        return "function" if inspect.isroutine(self.method) else type(self.method).__name__
+
+    @functools.cached_property
+    def apply(self) -> Callable[[Floats], Floats]:
+        """The map from a row of numbers for each input to a row for each output."""
+        if not self.trained:
+            raise ValueError(f"Layer {self.name!r} is not trained. Call the stack's train().")
+        model = self.fit.model if self.fit else self.method
+        if isinstance(model, FuzzySystem | Network):
+            return model.apply
+        return functools.partial(_apply_other, self.name, model, len(self.outputs))
+
+
+def names(what: str, given: str | Iterable[str]) -> tuple[str, ...]:
+    """Return one name or several as a tuple, if each is text and comes once."""
+    listed = (given,) if isinstance(given, str) else tuple(given)
+    if not all(isinstance(name, str) for name in listed) or len(set(listed)) < len(listed):
+        raise ValueError(f"{what} must be names, each given once, got {given!r}.")
+    return listed
+
+
+def _own_names(method: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if isinstance(method, FuzzySystem):
+        return tuple(method.inputs), tuple(method.outputs)
+    if inspect.isfunction(method):
+        parameters = inspect.signature(method).parameters.values()
+        plain = (p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD)
+        return tuple(p.name for p in plain if p.default is p.empty), ()
+    return (), ()
+
+
+def _check_method(layer: Layer) -> None:
+    method, learns = layer.method, hasattr(layer.method, "fit")
+    usable = callable(method) or hasattr(method, "predict") or isinstance(method, Gathering)
+    if isinstance(method, type) or not usable:
+        raise TypeError(
+            "method must be a function, a FuzzySystem, a regressor such as Network(16), or a "
+            f"gathering such as Smallest('near'), got {method!r}."
+        )
+    if layer.examples is not None:
+        checks.function("examples", layer.examples)
+        if not learns:
+            raise TypeError(f"It has examples, but its method ({layer.how}) cannot learn.")
+    elif learns and not _is_fitted(method):
+        raise ValueError(f"Its method ({layer.how}) needs examples to learn from.")
+
+    if isinstance(method, Gathering):
+        if (width := method.width(len(layer.inputs))) != len(layer.outputs):
+            raise ValueError(f"It gives {width} outputs, so name {width}: got {layer.outputs}.")
+    elif not layer.inputs:
+        raise ValueError("Name its inputs.")
+    elif isinstance(method, FuzzySystem):
+        if (own := _own_names(method)) != (layer.inputs, layer.outputs):
+            raise ValueError(f"Its inputs and outputs must be its fuzzy system's: {own}.")
+    elif inspect.isfunction(method):
+        inspect.signature(method).bind(*layer.inputs)
+
+
+def _is_fitted(regressor: Any) -> bool:
+    if hasattr(regressor, "__sklearn_is_fitted__"):
+        return regressor.__sklearn_is_fitted__()
+    return any(name.endswith("_") for name in vars(regressor))
+
+
+def _apply_other(name: str, model: Any, outputs: int, columns: Floats) -> Floats:
+    answers = np.empty((outputs, columns.shape[1]))
+    if not answers.size:  # scikit-learn refuses an empty table
+        return answers
+    result = model.predict(columns.T).T if hasattr(model, "predict") else model(*columns)
+    try:
+        answers[:] = result if outputs == 1 else np.reshape(result, answers.shape)
+    except (ValueError, TypeError):
+        raise ValueError(
+            f"Layer {name!r} must return {outputs} array(s) of {columns.shape[1]} numbers, "
+            f"got {result!r}."
+        ) from None
+    return answers

@@ -1,0 +1,64 @@
+"""What is saved of a layer: its fuzzy system, or what it has learned. Code stays in code."""
+
+import dataclasses
+from typing import Any
+
+from mesa_layered import checks
+from mesa_layered.kernels import Floats
+from mesa_layered.layers.fuzzy import FuzzySystem
+from mesa_layered.layers.layer import Fit, Layer
+from mesa_layered.layers.network import Network
+from mesa_layered.layers.training import fit_copy
+
+_TESTS = ("targets", "predictions")
+
+
+def layer_to_data(layer: Layer) -> dict[str, Any]:
+    """Describe a layer in what JSON can hold."""
+    data = _outline(layer)
+    if isinstance(layer.method, FuzzySystem):
+        data["fuzzy"] = layer.method.to_data()
+    if fit := layer.fit:
+        data["fit"] = {name: getattr(fit, name).tolist() for name in ("constant", *_TESTS)}
+        data["fit"]["seed"] = fit.seed
+        if fit.lessons is None:
+            data["fit"]["network"] = fit.model.to_data()
+        else:  # only pickle could hold any regressor, so it is fitted again on loading
+            data["fit"]["lessons"] = [table.tolist() for table in fit.lessons]
+    return data
+
+
+def layer_from_data(layer: Layer, data: dict[str, Any]) -> Layer:
+    """Return a layer in the state that `layer_to_data` found its like in."""
+    for what, own in _outline(layer).items():
+        if data[what] != own:
+            raise ValueError(
+                f"layer {layer.name!r} was saved with the {what} {data[what]}, not {own}."
+            )
+    if "fuzzy" in data:
+        return dataclasses.replace(layer, method=FuzzySystem.from_data(data["fuzzy"]))
+    if "fit" not in data:
+        return dataclasses.replace(layer, fit=None)
+
+    fit, inputs, outputs = data["fit"], len(layer.inputs), len(layer.outputs)
+    seed, lessons = checks.whole_number("seed", fit["seed"], 0, 2**31), None
+    if "network" in fit:
+        model = Network.from_data(fit["network"], inputs, outputs)
+    else:
+        lessons = _table(fit["lessons"][0], inputs), _table(fit["lessons"][1], outputs)
+        model = fit_copy(layer.method, *lessons, seed)
+    targets, predictions = (_table(fit[name], outputs) for name in _TESTS)
+    constant = _table([fit["constant"]], outputs)[0]
+    return dataclasses.replace(layer, fit=Fit(model, seed, constant, targets, predictions, lessons))
+
+
+def _outline(layer: Layer) -> dict[str, Any]:
+    method = "fuzzy system" if isinstance(layer.method, FuzzySystem) else layer.how
+    return {"inputs": list(layer.inputs), "outputs": list(layer.outputs), "method": method}
+
+
+def _table(rows: Any, width: int) -> Floats:
+    table = checks.finite_array("A table", rows)
+    if table.shape[1:] != (width,):
+        raise ValueError(f"a table has the shape {table.shape}, and should have {width} columns.")
+    return table

@@ -1,0 +1,241 @@
+"""The layered learning of "A Hybrid Neuro-Fuzzy Approach to Intelligent Behavior Acquisition"."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterable, Mapping
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from mesa_layered import checks, saved
+from mesa_layered.kernels import Floats
+from mesa_layered.layers.evaluation import Evaluation, Plan, make_plan
+from mesa_layered.layers.explanation import Explanation, explain
+from mesa_layered.layers.fuzzy import FuzzySystem
+from mesa_layered.layers.layer import Examples, Layer, Values, names
+from mesa_layered.layers.saving import layer_from_data, layer_to_data
+from mesa_layered.layers.training import collect, train_layer
+from mesa_layered.layers.wiring import Wiring
+from mesa_layered.progress import progress_bar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ERRORS = ["layer", "output", "error", "constant_error", "held_out"]
+
+
+class LayerStack:
+    """Layers whose outputs feed later layers' inputs, or shape their examples.
+
+    >>> seconds = Layer("seconds", lambda gap, speed: gap / speed)
+    >>> brake = Layer("brake", lambda seconds: seconds < 2)
+    >>> stack = LayerStack([seconds, brake], inputs=["gap", "speed"])
+    >>> stack({"gap": 30, "speed": 20})
+    {'seconds': 1.5, 'brake': 1.0}
+
+    Args:
+        layers: The layers, in any order.
+        inputs: The names of the stack's inputs, or a dict of them by kind of row.
+        links: For each link, the two kinds of row that it joins. A link is a kind of row too.
+
+    Raises:
+        ValueError: An input is missing, layers form a cycle, or names clash.
+    """
+
+    def __init__(
+        self,
+        layers: Iterable[Layer],
+        *,
+        inputs: Iterable[str] | Mapping[str, Iterable[str]],
+        links: Mapping[str, tuple[str, str]] | None = None,
+    ) -> None:
+        given = list(layers)
+        checks.whole_number("The number of layers", len(given), 1, 500)
+        for layer in given:
+            checks.subclass("The class of each layer", type(layer), Layer)
+        self._wiring = Wiring(given, inputs, links or {})
+        self._adopt({layer.name: layer for layer in given})
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        """The layers, each after those that it needs."""
+        return tuple(self._layers.values())
+
+    @property
+    def inputs(self) -> Mapping[str, tuple[str, ...]]:
+        """The stack's own inputs, by kind of row."""
+        return MappingProxyType(self._wiring.inputs)
+
+    @property
+    def links(self) -> Mapping[str, tuple[str, str]]:
+        """The two kinds of row that each link joins."""
+        return MappingProxyType(self._wiring.links)
+
+    @property
+    def kinds(self) -> Mapping[str, str]:
+        """The kind of row that each input and output belongs to."""
+        return MappingProxyType(self._wiring.kinds)
+
+    @property
+    def trained(self) -> bool:
+        """Whether every layer can be used."""
+        return all(layer.trained for layer in self.layers)
+
+    @property
+    def errors(self) -> pd.DataFrame:
+        """Each learned output's mean absolute error on held-out scenarios, and a constant's."""
+        rows = [
+            (layer.name, output, error, constant_error, len(fit.targets))
+            for layer in self.layers
+            if (fit := layer.fit)
+            for output, error, constant_error in zip(
+                layer.outputs,
+                abs(fit.predictions - fit.targets).mean(axis=0),
+                abs(fit.constant - fit.targets).mean(axis=0),
+                strict=True,
+            )
+        ]
+        return pd.DataFrame(rows, columns=_ERRORS)
+
+    __iter__ = None  # so that mesa.batch_run takes a stack for one value
+
+    def __getitem__(self, name: str) -> Layer:
+        return self._layers[checks.one_of("layer", name, self._layers)]
+
+    def __call__(self, values: Values, *outputs: str) -> dict[str, Any]:
+        """Return the named outputs, or all. Only the layers that they need are run.
+
+        ``values`` holds a number or a 1-D array for each input. For each link it holds two arrays:
+        the rows at its one end and at its other. If all are numbers, so are the outputs.
+        """
+        found = self._evaluate(values, outputs)
+        columns, wanted = found.columns, outputs or self._wiring.sources
+        return {name: columns[name].item() if found.single else columns[name] for name in wanted}
+
+    def __repr__(self) -> str:
+        return "\n".join(
+            f"{layer.name} ({layer.how}{'' if layer.trained else ', untrained'}), for each "
+            f"{self._wiring.places[layer.name].kind}: "
+            f"{', '.join(layer.inputs) or '-'} -> {', '.join(layer.outputs)}"
+            for layer in self.layers
+        )
+
+    def train(
+        self,
+        *,
+        rng: np.random.Generator | int = 0,
+        only: str | Iterable[str] | None = None,
+        rounds: int = 1,
+        progress: bool = True,
+    ) -> Self:
+        """Train the layers that learn, in order, and return the stack. See `errors` afterwards.
+
+        If training fails, the stack stays as it was.
+
+        Args:
+            rng: A NumPy generator or a seed. A layer's draws do not depend on the other layers.
+            only: The layers to train; by default all that are not both frozen and trained.
+            rounds: With more than one, layers are trained together: again and again, on examples
+                that the whole stack can shape by then.
+            progress: Whether to show what is being done.
+        """
+        root = int(checks.generator(rng).integers(2**63))
+        checks.whole_number("rounds", rounds, 1, 10_000)
+        chosen = list(self._layers) if only is None else names("only", only)
+        for name in () if only is None else chosen:
+            if self[name].examples is None or (self[name].frozen and self[name].trained):
+                raise ValueError(f"Layer {name!r} is frozen, or has no examples to learn from.")
+        draft = self._with(self._layers)
+        for round_ in range(rounds):
+            for name, layer in draft._layers.items():
+                if name in chosen and layer.examples and not (layer.frozen and layer.trained):
+                    seed = [root, round_, *name.encode()]
+                    draft._train(layer, np.random.default_rng(seed), progress)
+        self._adopt(draft._layers)
+        return self
+
+    def test(
+        self, name: str, examples: Examples | None = None, *, rng: np.random.Generator | int = 1
+    ) -> pd.DataFrame:
+        """Run a layer on its own examples drawn anew, or on others.
+
+        Returns:
+            For each example its ``scenario`` as a number, the layer's inputs, each target, and
+            beside it ``predicted_`` and the target's name.
+        """
+        layer = self[name]
+        source = checks.function("examples", examples or layer.examples)
+        drawn = source(self, checks.generator(rng))
+        scenarios, inputs, targets = collect(layer, drawn, self._inputs_of(layer))
+        table = np.hstack([inputs, targets, layer.apply(np.ascontiguousarray(inputs.T)).T])
+        columns = [*layer.inputs, *layer.outputs, *(f"predicted_{x}" for x in layer.outputs)]
+        return pd.DataFrame(table, columns=columns).assign(scenario=scenarios)
+
+    def replace(self, name: str, /, **changes: Any) -> Self:
+        """Return a stack in which one `Layer` has other arguments. The others stay trained.
+
+        The layer keeps its training only if nothing but ``frozen`` changes.
+        """
+        if isinstance(method := changes.get("method"), FuzzySystem):
+            changes = {"inputs": (), "outputs": ()} | changes
+        if "method" in changes and not hasattr(method, "fit"):
+            changes = {"examples": None, "shaped_by": ()} | changes
+        if changes.keys() - {"frozen"}:
+            changes = {"fit": None} | changes
+        return self._with(self._layers | {name: dataclasses.replace(self[name], **changes)})
+
+    def explain(self, values: Values, output: str, row: int = 0) -> Explanation:
+        """Trace one row of an output back to the inputs, with the rules that fired on the way."""
+        source = self._wiring.sources[checks.one_of("output", output, self._wiring.sources)]
+        found = self._evaluate(values, (output,))
+        row = checks.whole_number("row", row, 0, len(found.columns[output]) - 1)
+        return explain(self._wiring, self._layers, found, source, row)
+
+    def draw(self) -> Figure:
+        """Return a Matplotlib figure of the graph. Dashed arrows shape examples."""
+        from mesa_layered.layers.drawing import draw  # Matplotlib is slow to import
+
+        return draw(self._wiring, self._layers)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Save what the layers have learned, and their fuzzy systems, as JSON."""
+        saved.save(path, "stack", {layer.name: layer_to_data(layer) for layer in self.layers})
+
+    def load(self, path: str | os.PathLike[str]) -> Self:
+        """Take on what a stack with the same layers saved, and return this one."""
+        with saved.loading(path, "stack") as data:
+            if data.keys() != self._layers.keys():
+                raise ValueError(f"it has the layers {list(data)}, not {list(self._layers)}.")
+            self._adopt({x.name: layer_from_data(x, data[x.name]) for x in self.layers})
+        return self
+
+    def _adopt(self, layers: Mapping[str, Layer]) -> None:
+        self._layers = {name: layers[name] for name in self._wiring.order}
+        self._plans: dict[tuple[str, ...], Plan] = {}
+
+    def _with(self, layers: Mapping[str, Layer]) -> Self:
+        return type(self)(layers.values(), inputs=self.inputs, links=self.links)
+
+    def _evaluate(self, values: Values, wanted: tuple[str, ...]) -> Evaluation:
+        if wanted not in self._plans:
+            for name in wanted:
+                checks.one_of("output", name, self._wiring.kinds)
+            self._plans[wanted] = make_plan(
+                self._wiring, self._layers, wanted or self._wiring.sources
+            )
+        return Evaluation(self._plans[wanted], values)
+
+    def _inputs_of(self, layer: Layer) -> Callable[[Values], Floats]:
+        place, inputs = self._wiring.places[layer.name], tuple(layer.inputs)
+        return lambda values: self._evaluate(values, inputs).inputs_of(layer, place)
+
+    def _train(self, layer: Layer, rng: np.random.Generator, progress: bool) -> None:
+        assert layer.examples
+        with progress_bar(progress) as bar:
+            examples = bar.track(layer.examples(self, rng), description=f"Training {layer.name}")
+            trained = train_layer(layer, examples, self._inputs_of(layer), rng)
+        self._adopt(self._layers | {layer.name: trained})

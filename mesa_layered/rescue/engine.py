@@ -1,0 +1,79 @@
+"""The two ways to run cycles: compiled, or through Mesa agents and hooks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mesa_layered.kernels import interpreted, unchecked
+from mesa_layered.rescue.agents import FireBrigadeAgent
+from mesa_layered.rescue.brigades import Fleet
+from mesa_layered.rescue.cycle import BuiltInCrews, World, play
+from mesa_layered.rescue.fire.heat import Flames
+from mesa_layered.rescue.observation import Observer
+from mesa_layered.rescue.policies.scripts import SCRIPTS, STACK, assign_targets, make_team
+from mesa_layered.rescue.town import Town
+from mesa_layered.worlds.stand_ins import StandIns
+
+if TYPE_CHECKING:
+    from mesa_layered.rescue.model import RescueModel
+
+_STAND_INS = StandIns({FireBrigadeAgent: ("decide", "fight", "target", "advance")})
+_play_compiled = unchecked(play)
+
+
+class Engine:
+    """Runs a model's cycles, choosing the loop anew for each stretch of them."""
+
+    def __init__(self, model: RescueModel, world: World) -> None:
+        self._model, self._world = model, world
+        self._teams = make_team(SCRIPTS.index(model.policy) if model.stack is None else STACK)
+        self._observer: Observer | None = None
+
+    def why_python(self) -> str | None:
+        """Name what the compiled loop cannot run, if there is anything."""
+        agents = [(FireBrigadeAgent, agent) for agent in self._model.brigades]
+        return _STAND_INS.overridden(self._model, agents)
+
+    def play(self, cycles: int) -> int:
+        """Play up to ``cycles`` cycles with the hooks, and return how many that was."""
+        model = self._model
+        if self.why_python():
+            return interpreted(play)(self._world, self, cycles)
+        left = cycles = min(cycles, model.hooks.quiet_steps(None))
+        crews = BuiltInCrews(self._teams)
+        while left := left - _play_compiled(self._world, crews, left):
+            self._ask_stack()
+        model.update_grid()
+        model.hooks.catch_up(cycles, None)
+        return cycles
+
+    def observe(self) -> dict[str, Any]:
+        """Return what a stack sees now, in arrays that the next call overwrites."""
+        self._observer = self._observer or Observer(self._world.town, self._world.flames)
+        return self._observer.look(len(self._model.brigades))
+
+    def decide(self, town: Town, flames: Flames, fleet: Fleet) -> bool:
+        """As `Crews`, hand the choices to the model's schedule and agents."""
+        while not assign_targets(self._teams, town, flames, fleet.brigades):
+            self._ask_stack()
+        orders = fleet.brigades[["action", "subject", "amount"]]
+        for agent, action in self._model.schedule.decide().items():
+            orders[agent.index] = agent._order(action)
+        return True
+
+    def advance(self) -> None:
+        """As `Crews`, let the agents and the hooks see the outcome."""
+        self._model.update_grid()
+        self._model.schedule.advance()
+        self._model.hooks.step()
+
+    def _ask_stack(self) -> None:
+        assert self._model.stack is not None
+        seen = self.observe()
+        ranks, fires = self._model.stack(seen, "rank")["rank"], seen["fire"]
+        reachable = self._world.town.reachable
+        if not reachable[best := fires[ranks.argmax()]]:
+            best = fires[np.where(reachable[fires], ranks, -np.inf).argmax()]
+        self._teams["target"] = best

@@ -1,0 +1,175 @@
+"""The rules of fire: a heat balance between buildings, water and air.
+
+They are those of the ResQ Freiburg fire simulator of 2005, with all buildings radiating at once.
+Single precision moves no ignition of note, and lets eight buildings share each instruction.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mesa_layered.kernels import kernel
+from mesa_layered.rescue.fire import physics as constants
+from mesa_layered.rescue.fire.physics import Physics
+from mesa_layered.rescue.fire.products import Singles, multiply
+
+STARTING_TEMPERATURE = 70.5
+WATER_DAMAGED, BURNT_OUT = 4, 8
+
+_AMBIENT = np.float32(constants.AMBIENT)
+_IGNITION = np.float32(47)
+_KELVIN = np.float32(273)
+_BURN_RATE = np.float32(0.2 / 1000)  # per degree
+_SLOWEST_BURN = np.float32(0.005)
+_WATER_ON_FLAMES, _WATER_ON_WALLS = np.float32(135), np.float32(27)  # energy for each unit
+_MIDDLE, _LATE = np.float32(0.66), np.float32(0.33)  # shares of fuel left
+_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
+
+
+class Heat(NamedTuple):
+    """The state of a fire that no brigade can see. Fuel is the share that is left."""
+
+    temperature: Singles
+    fuel: Singles
+    water: Singles
+    watered: NDArray[np.bool_]
+    air: Singles
+    # Working space. Each product has its own, since it never writes to its empty rows.
+    air_columns: Singles
+    onto_air: Singles
+    air_around: Singles
+    radiated: Singles
+    received: Singles
+
+
+class Flames(NamedTuple):
+    """What anyone can see of each building: its fieryness, and the cycles that it has burnt."""
+
+    fieryness: NDArray[np.int8]
+    burning_time: NDArray[np.int32]
+
+
+def cold(physics: Physics) -> tuple[Heat, Flames]:
+    """Return the state of a city in which nothing has burnt."""
+    count, cells = len(physics.flammable), len(physics.air_base)
+    heat = Heat(
+        np.full(count, _AMBIENT),
+        np.full(count, _ONE),
+        np.full(count, _ZERO),
+        np.zeros(count, bool),
+        np.full(cells, _AMBIENT),
+        *np.zeros((2, cells), np.float32),
+        *np.zeros((3, count), np.float32),
+    )
+    return heat, Flames(np.zeros(count, np.int8), np.zeros(count, np.int32))
+
+
+@kernel
+def is_burning(fieryness: Any) -> Any:
+    """Tell whether a fieryness is 1, 2 or 3. `interpreted`, it takes arrays too."""
+    return (fieryness > 0) & (fieryness < WATER_DAMAGED)
+
+
+@kernel
+def is_unburned(fieryness: Any) -> Any:
+    """Tell whether a fieryness is 0 or 4, so that the fuel is untouched."""
+    return (fieryness == 0) | (fieryness == WATER_DAMAGED)
+
+
+@kernel
+def pour(heat: Heat, building: int, water: float) -> None:
+    """Put water on a building. What a cycle does not use stays there."""
+    heat.water[building] += water
+    heat.watered[building] = True
+
+
+@kernel
+def burn_cycle(physics: Physics, heat: Heat, flames: Flames) -> int:
+    """Play one cycle of fire, and return how many buildings are burning."""
+    _burn_fuel(physics, heat, flames)
+    _cool(physics, heat)
+    _mix_air(physics, heat)
+    _radiate(physics, heat)
+    _cool(physics, heat)
+    return _read_fieryness(physics, heat, flames)
+
+
+@kernel
+def _is_alight(physics: Physics, heat: Heat, building: int) -> bool:
+    hot = heat.temperature[building] >= _IGNITION
+    return hot & physics.flammable[building] & (heat.fuel[building] > _ZERO)
+
+
+@kernel
+def _burn_fuel(physics: Physics, heat: Heat, flames: Flames) -> None:
+    for building in range(len(heat.fuel)):
+        fuel, alight = heat.fuel[building], _is_alight(physics, heat, building)
+        rate = max(_SLOWEST_BURN, _BURN_RATE * heat.temperature[building] * fuel)
+        burnt = min(fuel, rate) if alight else _ZERO
+        heat.fuel[building] = fuel - burnt
+        heat.temperature[building] += burnt * physics.degrees_in_fuel[building]
+        flames.burning_time[building] += alight
+
+
+@kernel
+def _cool(physics: Physics, heat: Heat) -> None:
+    """Let water take each building's heat, down to the ambient temperature at most."""
+    for building in range(len(heat.water)):
+        water = heat.water[building]
+        if water > _ZERO:
+            energy = _WATER_ON_FLAMES if _is_alight(physics, heat, building) else _WATER_ON_WALLS
+            degrees = energy * physics.degrees_per_energy[building]
+            needed = max(heat.temperature[building] - _AMBIENT, _ZERO) / degrees
+            heat.temperature[building] -= min(water, needed) * degrees
+            heat.water[building] = water - np.floor(needed) if water > needed else _ZERO
+
+
+@kernel
+def _mix_air(physics: Physics, heat: Heat) -> None:
+    """Move each cell towards its buildings and its 8 neighbours, then buildings towards cells."""
+    multiply(physics.onto_air, heat.temperature, heat.onto_air)
+    width = physics.air_columns
+    above, level, below = heat.air, heat.air[width:], heat.air[2 * width :]
+    for cell in range(len(below)):
+        heat.air_columns[cell] = above[cell] + level[cell] + below[cell]
+
+    left, middle, right = heat.air_columns, heat.air_columns[1:], heat.air_columns[2:]
+    first = width + 1  # the first cell inside the rim
+    air, onto_air = heat.air[first:], heat.onto_air[first:]
+    base, mixing = physics.air_base[first:], physics.air_mixing[first:]
+    for cell in range(len(air) - first):
+        around = left[cell] + middle[cell] + right[cell] - air[cell]
+        air[cell] = base[cell] + mixing[cell] * around + onto_air[cell]
+
+    multiply(physics.from_air, heat.air, heat.air_around)
+    for building in range(len(heat.temperature)):
+        difference = heat.air_around[building] - heat.temperature[building]
+        heat.temperature[building] += physics.air_exchange[building] * difference
+
+
+@kernel
+def _radiate(physics: Physics, heat: Heat) -> None:
+    for building in range(len(heat.temperature)):
+        kelvin = heat.temperature[building] + _KELVIN
+        radiated = physics.radiance[building] * (kelvin * kelvin) * (kelvin * kelvin)
+        # The cap matters only where a map gives a vast outline next to no volume.
+        most = _HALF * kelvin / physics.degrees_per_energy[building]
+        heat.radiated[building] = min(radiated, most)
+    multiply(physics.radiation, heat.radiated, heat.received)
+    for building in range(len(heat.temperature)):
+        gain = heat.received[building] - heat.radiated[building]
+        heat.temperature[building] += gain * physics.degrees_per_energy[building]
+
+
+@kernel
+def _read_fieryness(physics: Physics, heat: Heat, flames: Flames) -> int:
+    burning = 0
+    for building in range(len(heat.fuel)):
+        fuel, alight = heat.fuel[building], _is_alight(physics, heat, building)
+        stage = 1 + (fuel < _MIDDLE) + (fuel < _LATE) + (fuel <= _ZERO)
+        untouched = WATER_DAMAGED * (heat.watered[building] & physics.flammable[building])
+        out = WATER_DAMAGED + stage if fuel < _ONE else untouched
+        flames.fieryness[building] = stage if alight else out
+        burning += alight
+    return burning

@@ -1,0 +1,102 @@
+"""What a fire needs to know of a city, worked out once: capacities, view factors and air."""
+
+import functools
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from mesa_layered.rescue.city import City
+from mesa_layered.rescue.fire.cover import air_shape, measure_cover
+from mesa_layered.rescue.fire.products import Matrix, Singles, bundle
+from mesa_layered.rescue.fire.rays import cast_rays
+
+# The parameters of the ResQ Freiburg fire simulator of 2005. Triples are by material.
+AMBIENT = 20.0
+AIR_EXCHANGE = 400.0
+_VOLUME_PER_FLOOR_AREA = 30.0
+_CAPACITY_PER_VOLUME = np.array([1.1, 1.0, 1.5])
+_FUEL_PER_VOLUME = np.array([1200.0, 800.0, 350.0])
+_WALL_HEIGHT = 3.0
+_RADIATION = 5.29e-10
+_AIR_HEAT_KEPT = 0.86
+_WEIGHT_OF_NEARBY_AIR = 0.2  # of each of 8 cells, where a covered point weighs 1
+
+
+class Physics(NamedTuple):
+    """The constants of a city's heat balance.
+
+    Attributes:
+        degrees_per_energy: For each building, the inverse of its heat capacity.
+        degrees_in_fuel: How much all its fuel would warm it.
+        radiance: What it radiates, for each fourth power of its temperature in kelvin.
+        air_exchange: The share of its difference from the air around that it loses in a cycle.
+        flammable: Whether it can burn.
+        radiation: Turns what buildings radiate into what they receive.
+        onto_air: Turns their temperatures into their part in each cell's.
+        from_air: Turns the cells' temperatures into the mean around each building.
+        air_columns: The width of the grid of air.
+        air_mixing: For each cell, the part that each of the 8 cells around has in it.
+        air_base: The part that the ambient temperature has in it.
+    """
+
+    degrees_per_energy: Singles
+    degrees_in_fuel: Singles
+    radiance: Singles
+    air_exchange: Singles
+    flammable: NDArray[np.bool_]
+    radiation: Matrix
+    onto_air: Matrix
+    from_air: Matrix
+    air_columns: int
+    air_mixing: Singles
+    air_base: Singles
+
+
+@functools.lru_cache(maxsize=4)
+def view_factors(city: City) -> sparse.csr_array:
+    """Return the share of each building's radiation that falls on each other, ``[from, to]``."""
+    table = cast_rays(city)
+    table.data.flags.writeable = False
+    return table
+
+
+@functools.lru_cache(maxsize=4)
+def physics_of(city: City) -> Physics:
+    """Return a city's constants with our own view factors."""
+    return make_physics(city, view_factors(city))
+
+
+def make_physics(city: City, views: sparse.csr_array) -> Physics:
+    """Work out a city's constants with the given view factors."""
+    buildings = city.buildings
+    volume = _VOLUME_PER_FLOOR_AREA * buildings["ground_area"] * buildings["floors"]
+    capacity = np.floor(volume) * _CAPACITY_PER_VOLUME[buildings["material"]]
+    # A smaller shed would overshoot the air's temperature, further in every cycle.
+    capacity = np.maximum(capacity, AIR_EXCHANGE)
+    wall_area = _WALL_HEIGHT * np.add.reduceat(city.wall_lengths, city.first_corners[:-1])
+
+    cover = measure_cover(city)
+    points = cover.sum(axis=1)
+    shape = air_shape(city)
+    kept = np.zeros(shape)
+    kept[1:-1, 1:-1] = _AIR_HEAT_KEPT
+    per_weight = kept.ravel() / (8 * _WEIGHT_OF_NEARBY_AIR + cover.sum(axis=0))
+    return Physics(
+        degrees_per_energy=_singles(1 / capacity),
+        degrees_in_fuel=_singles(volume * _FUEL_PER_VOLUME[buildings["material"]] / capacity),
+        radiance=_singles(_RADIATION * wall_area),
+        air_exchange=_singles((points > 0) * AIR_EXCHANGE / capacity),
+        flammable=~buildings["fireproof"],
+        radiation=bundle(views.T.tocsr()),
+        onto_air=bundle((cover * per_weight).T.tocsr()),
+        from_air=bundle(cover / np.maximum(points, 1)[:, None]),
+        air_columns=shape[1],
+        air_mixing=_singles(_WEIGHT_OF_NEARBY_AIR * per_weight),
+        air_base=_singles(AMBIENT * (1 - kept.ravel())),
+    )
+
+
+def _singles(values: NDArray) -> Singles:
+    return values.astype(np.float32)

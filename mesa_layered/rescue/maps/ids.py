@@ -1,0 +1,24 @@
+"""Looking things up by the ids that a map gives them."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+
+
+class IdTable(dict[object, Item], Generic[Item]):
+    """A dictionary that refuses an id given twice, and explains one that is missing."""
+
+    def __init__(self, noun: str, file: Path, items: Iterable[tuple[object, Item]]) -> None:
+        self._noun = noun
+        for id_, item in items:
+            if id_ in self:
+                raise ValueError(f"{file} has more than one {noun} with the id {id_}.")
+            self[id_] = item
+
+    def find(self, id_: object, referrer: object) -> Item:
+        """Return the item that ``referrer`` names."""
+        if id_ not in self:
+            raise ValueError(f"{referrer} names the {self._noun} {id_}, which the map lacks.")
+        return self[id_]

@@ -1,0 +1,227 @@
+"""The fire brigade experiment as a Mesa model."""
+
+import copy
+import functools
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import mesa
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.activation import SimultaneousActivation
+from mesa_layered.evolution import Hook, Hooks
+from mesa_layered.kernels import interpreted
+from mesa_layered.layers import LayerStack
+from mesa_layered.rescue.agents import Building, FireBrigadeAgent
+from mesa_layered.rescue.brigades import make_fleet
+from mesa_layered.rescue.city import NEIGHBOURHOOD
+from mesa_layered.rescue.cycle import World
+from mesa_layered.rescue.engine import Engine
+from mesa_layered.rescue.fire import EPISODE, MAX_CYCLES
+from mesa_layered.rescue.fire.heat import is_unburned
+from mesa_layered.rescue.observation import check_stack
+from mesa_layered.rescue.policies.cache import neuro_fuzzy
+from mesa_layered.rescue.policies.scripts import SCRIPTS
+from mesa_layered.rescue.roads import roads_of, start_nodes
+from mesa_layered.rescue.scenarios import grown_fire
+from mesa_layered.rescue.sources import CitySource, city_from
+from mesa_layered.rescue.space import RoadGrid
+from mesa_layered.rescue.town import find_sites, threatens, town_of
+from mesa_layered.worlds.model import MetricsCollector, WorldModel
+from mesa_layered.worlds.stand_ins import describe_engine
+
+POLICIES = (*SCRIPTS, "neuro-fuzzy")
+METRICS = ("score", "lost_fraction", "lost_at_release")
+
+
+class RescueModel(WorldModel):
+    """Brigades fight a fire, as in "A Hybrid Neuro-Fuzzy Approach to Intelligent Behavior...".
+
+    The seed picks a building to set alight. The fire grows until ``site_size`` buildings are
+    burning, and the model starts there, as the brigades are released.
+
+    >>> model = RescueModel(policy="youngest", site_size=5, rng=1)
+    >>> model.run_model()
+    >>> model.cycles, model.fires
+    (300, [])
+
+    Args:
+        policy: One of `POLICIES`, or a `LayerStack` that gives each fire a ``rank``.
+        map: A `City`, or the path of a RoboCup Rescue map; by default the generated city.
+        site_size: How many buildings of each site are burning at the release.
+        sites: How many fires start, well apart.
+        brigades: How many there are. They take the map's starting places in turn.
+        blockades: Whether the map's blocked roads each take a cycle more.
+        duration: How many cycles the brigades have.
+        training: Whether fires start in the buildings that are kept for training and tuning.
+        cycles_per_step: How far `step` goes: to the end by default, 1 to watch.
+        brigade_class: A subclass of `FireBrigadeAgent` to use.
+        hooks: Hooks to run after each cycle.
+        rng: The seed, or a generator to draw one from; None for a fresh one.
+        **extra: Only ``seed``, another name for ``rng`` that ``mesa.batch_run`` can sweep.
+
+    Attributes:
+        city: The map.
+        brigades: The `FireBrigadeAgent`s.
+        stack: The stack that ranks the fires, if the policy is one.
+        flames: The ``fieryness`` and ``burning_time`` of all buildings, as arrays.
+    """
+
+    version = 1
+    """Rises with any change of rules that could move results."""
+
+    def __init__(
+        self,
+        *,
+        policy: str | LayerStack = "neuro-fuzzy",
+        map: CitySource = None,
+        site_size: int = 30,
+        sites: int = 1,
+        brigades: int = 8,
+        blockades: bool = False,
+        duration: int = EPISODE,
+        training: bool = False,
+        cycles_per_step: int = MAX_CYCLES,
+        brigade_class: type[FireBrigadeAgent] = FireBrigadeAgent,
+        hooks: Iterable[Hook] = (),
+        rng: np.random.Generator | int | None = None,
+        **extra: Any,
+    ) -> None:
+        super().__init__(rng, extra, RescueModel)
+        self.stack = check_stack(policy) if isinstance(policy, LayerStack) else None
+        self.policy = "stack" if self.stack else checks.one_of("policy", policy, POLICIES)
+        self.blockades = checks.flag("blockades", blockades)
+        self.duration = checks.whole_number("duration", duration, 1, MAX_CYCLES)
+        self.cycles_per_step = checks.whole_number("cycles_per_step", cycles_per_step, 1)
+        checks.whole_number("brigades", brigades, 1, 1000)
+        checks.subclass("brigade_class", brigade_class, FireBrigadeAgent)
+        scenario = (
+            checks.whole_number("site_size", site_size, 1),
+            checks.whole_number("sites", sites, 1, 100),
+            checks.flag("training", training),
+        )
+        self.hooks = Hooks(self, *(hooks if isinstance(hooks, Iterable) else [hooks]))
+
+        self.city = city = city_from(map)
+        self.fleet = make_fleet(roads_of(city, self.blockades), start_nodes(city, brigades))
+        self._fire = fire = grown_fire(city, self.seed, *scenario)
+        self.town, self.flames = town_of(city), fire.flames
+        self._clock = np.zeros(1, np.int64)
+        self._lost_at_release = self._lost_fraction()
+        if self.policy == "neuro-fuzzy":
+            self.stack = neuro_fuzzy(city)
+
+        self.brigades = tuple(brigade_class(self, index) for index in range(brigades))
+        self.making_agents = False
+        self.schedule = SimultaneousActivation(self, self._crews)
+        world = World(fire.physics, fire.heat, fire.flames, self.town, self.fleet, self._clock)
+        self._engine = Engine(self, world)
+        self.datacollector: mesa.DataCollector = MetricsCollector(METRICS)
+
+    def step(self) -> None:
+        """Play ``cycles_per_step`` cycles, or what is left of the episode."""
+        stop = min(self.cycles + self.cycles_per_step, self.duration)
+        while self.cycles < stop:
+            self._engine.play(stop - self.cycles)
+        if stop == self.duration:
+            self.running = False
+        # Once for each step and never before the first, as batch_run in Mesa 3.3 requires.
+        self.datacollector.collect(self)
+
+    @property
+    def engine(self) -> str:
+        """Which loop runs the next cycle, ``"compiled: ..."`` or ``"python: ..."``, and why."""
+        return describe_engine(self._engine.why_python())
+
+    @property
+    def cycles(self) -> int:
+        """How many cycles have been played since the release."""
+        return self._clock.item()
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The share of floor area that has burnt, now and at the release, and the paper's score."""
+        lost = self._lost_fraction()
+        return dict(zip(METRICS, (math.sqrt(1 - lost), lost, self._lost_at_release), strict=True))
+
+    @property
+    def fires(self) -> list[Building]:
+        """The burning buildings."""
+        return [self.buildings[row] for row in np.flatnonzero(self._fire.burning).tolist()]
+
+    @property
+    def border(self) -> list[Building]:
+        """The burning buildings that have an unburned neighbour."""
+        return [b for b in self.fires if threatens(self.town, self.flames, b.index, NEIGHBOURHOOD)]
+
+    @property
+    def fire_sites(self) -> list[list[Building]]:
+        """The groups of neighbouring fires, the largest first."""
+        sites = find_sites(self.town, self._fire.burning)
+        return [[self.buildings[row] for row in site] for site in sites]
+
+    def building(self, building_id: int) -> Building:
+        """Return the building that has an id on the map."""
+        return self.buildings[self.city.row_of(building_id)]
+
+    def ignite(self, building_id: int) -> None:
+        """Set one more building alight."""
+        self._fire.ignite([building_id])
+
+    def observation(self) -> dict[str, Any]:
+        """Return the values that a stack is given now.
+
+        Under ``fire`` and ``unburned`` is the index in `buildings` of each row of that kind.
+        """
+        return copy.deepcopy(self._engine.observe())
+
+    # Making an agent for every building and a graph of the roads takes longer than an episode,
+    # so both wait until something asks for them.
+
+    @functools.cached_property
+    def buildings(self) -> tuple[Building, ...]:
+        """The `Building` agents, in the map's order."""
+        making, self.making_agents = self.making_agents, True
+        buildings = tuple(Building(self, index) for index in range(len(self.city.buildings)))
+        self.making_agents = making
+        return buildings
+
+    @functools.cached_property
+    def grid(self) -> RoadGrid:
+        """The ``NetworkGrid`` of the roads, with the buildings and the brigades on it."""
+        return RoadGrid(self.city, self.blockades, self.buildings, self.brigades)
+
+    def update_grid(self) -> None:
+        """Bring the grid up to date, as the model does after the cycles that it plays."""
+        if "grid" in vars(self):
+            self.grid.catch_up()
+
+    @property  # type: ignore[misc]
+    def agents(self) -> Any:
+        """All the agents, buildings included."""
+        return self._with_buildings().agents
+
+    @property
+    def agents_by_type(self) -> Any:
+        """The agents of each class."""
+        return self._with_buildings().agents_by_type
+
+    @property
+    def agent_types(self) -> list[type]:
+        """The classes of the agents."""
+        return self._with_buildings().agent_types
+
+    def _with_buildings(self) -> Any:
+        if not self.making_agents:
+            _ = self.buildings
+        return super()
+
+    def _crews(self) -> tuple[FireBrigadeAgent, ...]:
+        return self.brigades
+
+    def _lost_fraction(self) -> float:
+        areas = self.city.buildings["area"]
+        lost = areas[~interpreted(is_unburned)(self.flames.fieryness)]
+        return min(1.0, float(lost.sum() / areas.sum()))

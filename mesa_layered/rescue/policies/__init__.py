@@ -1,0 +1,1 @@
+"""The built-in ways to choose which fire to fight."""

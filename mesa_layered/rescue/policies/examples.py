@@ -1,0 +1,98 @@
+"""Examples for the paper's two networks, sampled from scenarios as their fires grow."""
+
+import copy
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mesa_layered.layers import LayerStack
+from mesa_layered.rescue.brigades import FLOW
+from mesa_layered.rescue.fire import EPISODE, Fire
+from mesa_layered.rescue.fire.heat import BURNT_OUT
+from mesa_layered.rescue.observation import Observer
+from mesa_layered.rescue.scenarios import ignition_points
+from mesa_layered.rescue.sources import CitySource, city_from
+from mesa_layered.rescue.town import town_of
+
+NEVER = 150
+"""The EF of a building that does not ignite within so many cycles."""
+
+HOPELESS = 40
+"""The EX of a fire that burns out first, or outlasts so many cycles of water."""
+
+
+@dataclass(frozen=True)
+class _Sampler:
+    map: CitySource = None
+    fires: int = 200
+    site_sizes: Sequence[int] = (2, *range(5, 65, 5))
+    training: bool = True
+
+    def _light(self, rng: np.random.Generator) -> Iterator[tuple[int, Fire]]:
+        city = city_from(self.map)
+        for row in rng.permutation(ignition_points(city, self.training))[: self.fires].tolist():
+            fire = Fire(city)
+            fire.ignite([city.buildings["id"][row]])
+            yield row, fire
+
+    def _watch(self, fire: Fire) -> Iterator[dict[str, Any]]:
+        observer = Observer(town_of(fire.city), fire.flames)
+        for size in sorted(self.site_sizes):
+            if fire.step(EPISODE - fire.cycle, until_burning=size) < size:
+                return
+            yield copy.deepcopy(observer.look(brigades=0))
+
+
+@dataclass(frozen=True)
+class IgnitionExamples(_Sampler):
+    """How many cycles it takes an unburned neighbour of a free fire to ignite.
+
+    Args:
+        map: Where the fires burn.
+        fires: The most to light. Each is a scenario.
+        site_sizes: A fire is looked at when it first has each of these sizes.
+        training: Whether they start in the buildings that are kept for training.
+        share: The chance that a building in a look is taken.
+    """
+
+    share: float = 0.15
+
+    def __call__(self, stack: LayerStack, rng: np.random.Generator) -> Iterator[tuple[int, Any]]:
+        """Yield looks at the fires, with ``ef``."""
+        for scenario, fire in self._light(rng):
+            ignition, _ = fire.forecast(EPISODE + NEVER)
+            for seen in self._watch(fire):
+                delay = ignition[seen["unburned"]] - fire.cycle
+                ef = np.where(delay < 0, NEVER, np.minimum(delay, NEVER)).astype(float)
+                ef[rng.random(len(ef)) >= self.share] = np.nan
+                yield scenario, seen | {"ef": ef}
+
+
+@dataclass(frozen=True)
+class ExtinguishingExamples(_Sampler):
+    """How many cycles it takes some brigades, whose tanks never run dry, to put a fire out.
+
+    Args:
+        map: Where the fires burn.
+        fires: The most to light. Each is a scenario.
+        site_sizes: A fire is looked at when it first has each of these sizes.
+        training: Whether they start in the buildings that are kept for training.
+        trials: How many buildings to try at each look.
+        brigades: The sizes of team to try. The paper's go up to 6.
+    """
+
+    trials: int = 3
+    brigades: Sequence[int] = (1, 2, 3, 4, 5, 6)
+
+    def __call__(self, stack: LayerStack, rng: np.random.Generator) -> Iterator[tuple[int, Any]]:
+        """Yield looks at the fires, with ``ex`` for the buildings that were tried."""
+        for scenario, fire in self._light(rng):
+            for seen in self._watch(fire):
+                ids = fire.city.buildings["id"][seen["fire"]]
+                teams, ex = rng.choice(self.brigades, len(ids)), np.full(len(ids), np.nan)
+                for tried in rng.permutation(len(ids))[: self.trials]:
+                    cycles, fieryness = fire.copy().douse(ids[tried], teams[tried] * FLOW, HOPELESS)
+                    ex[tried] = HOPELESS if fieryness == BURNT_OUT else cycles
+                yield scenario, seen | {"brigades": teams, "ex": ex}

@@ -1,0 +1,106 @@
+"""The paper's policy: two networks, EF and EX, under two fuzzy systems, danger and priority."""
+
+from typing import Any
+
+import numpy as np
+
+from mesa_layered.kernels import Floats
+from mesa_layered.layers import (
+    Count,
+    FuzzySystem,
+    FuzzyVariable,
+    Largest,
+    Layer,
+    LayerStack,
+    Network,
+    Smallest,
+)
+from mesa_layered.rescue.city import NEIGHBOURHOOD, City
+from mesa_layered.rescue.fire import MAX_CYCLES
+from mesa_layered.rescue.observation import INPUTS, LINKS
+from mesa_layered.rescue.policies.examples import ExtinguishingExamples, IgnitionExamples
+
+_DANGER_RULES = """
+danger        | area is low | area is average | area is high
+ef is low     | average     | high            | high
+ef is average | low         | average         | high
+ef is high    | low         | low             | average
+"""
+
+_PRIORITY_RULES = """
+priority       | max_danger is low | max_danger is average | max_danger is high
+dis is low     | -                 | average               | high
+dis is average | low               | average               | -
+dis is high    | low               | -                     | average
+
+priority                                  | ex is low | ex is high
+dis is low and max_danger is low          | average   | low
+dis is average and max_danger is high     | high      | average
+dis is high and max_danger is average     | average   | low
+"""
+
+_NO_FIRE = 2 * NEIGHBOURHOOD  # the distance to a burning neighbour that a building lacks
+_OF_A_FIRE = {"distance": _NO_FIRE, "fieryness": 0, "burning_time": 0, "fire_area": 0}
+
+
+def paper_stack(city: City) -> LayerStack:
+    """Return the paper's layers, with networks that are yet to be trained on a city."""
+    three_fires = [f"{name}_{place}" for place in (1, 2, 3) for name in _OF_A_FIRE]
+    percent = _labels(25, 50, 75, within=(0, 100))
+    danger = {"ef": _labels(17, 50, 80), "area": _labels(250, 500, 1000)}
+    priority = {
+        "max_danger": percent,
+        "dis": _labels(10, 20, 30),
+        "ex": FuzzyVariable.from_peaks({"low": 10, "high": 25}),
+    }
+    larsen: dict[str, Any] = {"inference": "larsen", "defuzzifier": "left-maximum"}
+    layers = [
+        Layer(
+            "nearest fires",
+            Smallest("exposure", onto="unburned", count=3, missing=[*_OF_A_FIRE.values()]),
+            inputs=[*_OF_A_FIRE],
+            outputs=three_fires,
+        ),
+        Layer(
+            "EF",
+            Network(16, loss="absolute"),
+            inputs=["area", *three_fires],
+            outputs=["ef"],
+            examples=IgnitionExamples(city),
+        ),
+        Layer("burning neighbours", Count("fire_pair"), outputs=["np"]),
+        Layer(
+            "nearest burning",
+            Smallest("fire_pair", missing=_NO_FIRE),
+            inputs=["fire_distance"],
+            outputs=["min_distance"],
+        ),
+        Layer(
+            "EX",
+            Network(15, loss="absolute", log_target=True),
+            inputs=["fire_area", "fieryness", "burning_time", "np", "min_distance", "brigades"],
+            outputs=["ex"],
+            examples=ExtinguishingExamples(city),
+        ),
+        Layer("danger", FuzzySystem(danger, {"danger": percent}, _DANGER_RULES, **larsen)),
+        Layer(
+            "worst neighbour",
+            Largest("exposure", missing=-1),
+            inputs=["danger", "distance"],
+            outputs=["max_danger", "dis"],
+        ),
+        Layer("priority", FuzzySystem(priority, {"priority": percent}, _PRIORITY_RULES, **larsen)),
+        Layer("rank", _rank),
+    ]
+    return LayerStack(layers, inputs=INPUTS, links=LINKS)
+
+
+def _labels(*peaks: float, within: tuple[float, float] | None = None) -> FuzzyVariable:
+    return FuzzyVariable.from_peaks(
+        dict(zip(("low", "average", "high"), peaks, strict=True)), within
+    )
+
+
+def _rank(priority: Floats, dis: Floats, burning_time: Floats) -> Floats:
+    """Break the many ties of priority for the youngest fire. One that threatens nothing is last."""
+    return np.where(dis < 0, -1, priority) - burning_time / (100 * MAX_CYCLES)

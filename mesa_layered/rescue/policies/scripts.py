@@ -1,0 +1,78 @@
+"""Giving each brigade its target, by a script or on the word of a stack."""
+
+import numpy as np
+
+from mesa_layered.kernels import Records, kernel, record
+from mesa_layered.rescue.brigades import NOTHING, is_free
+from mesa_layered.rescue.fire.heat import Flames
+from mesa_layered.rescue.policies.sector import sweep, younger
+from mesa_layered.rescue.town import Town, distance, is_target
+
+SCRIPTS = ("none", "nearest", "youngest", "sector")
+_NONE, _NEAREST, _YOUNGEST, _SECTOR, STACK = range(5)
+
+_TEAM = record(script="i8", target="i8", sector="i8", x="f8", y="f8")
+
+
+def make_team(script: int) -> Records:
+    """Return the one record of what a team remembers."""
+    team = np.zeros(1, _TEAM)
+    team["script"], team["target"], team["sector"] = script, NOTHING, NOTHING
+    return team
+
+
+@kernel
+def assign_targets(teams: Records, town: Town, flames: Flames, brigades: Records) -> bool:
+    """Keep the team on its fire until that is out, and choose anew once a brigade is free.
+
+    Under ``nearest`` each brigade chooses for itself. Return False, having assigned nothing, if a
+    stack must first set the team's target.
+    """
+    team = teams[0]
+    if team.script not in (_NONE, _NEAREST) and not is_target(town, flames, team.target):
+        team.target = NOTHING
+        if _any_free(brigades) and _any_target(town, flames):
+            if team.script == STACK:
+                return False
+            border = sweep(team, town, flames, brigades) if team.script == _SECTOR else NOTHING
+            team.target = _youngest(town, flames) if border == NOTHING else border
+    for brigade in brigades:
+        if team.script != _NEAREST:
+            brigade.target = team.target
+        elif is_free(brigade):
+            brigade.target = _nearest(town, flames, brigade.node)
+    return True
+
+
+@kernel
+def _any_free(brigades: Records) -> bool:
+    found = False
+    for brigade in brigades:
+        found |= is_free(brigade)
+    return found
+
+
+@kernel
+def _any_target(town: Town, flames: Flames) -> bool:
+    found = False
+    for building in range(len(town.buildings)):
+        found |= is_target(town, flames, building)
+    return found
+
+
+@kernel
+def _nearest(town: Town, flames: Flames, node: int) -> int:
+    best, least = NOTHING, np.inf
+    for building in range(len(town.buildings)):
+        if is_target(town, flames, building) and distance(town, node, building) < least:
+            best, least = building, distance(town, node, building)
+    return best
+
+
+@kernel
+def _youngest(town: Town, flames: Flames) -> int:
+    best = NOTHING
+    for building in range(len(town.buildings)):
+        if is_target(town, flames, building):
+            best = younger(town, flames, building, best)
+    return best

@@ -1,0 +1,62 @@
+"""Mesa agents that are views of a row of a world's arrays."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import mesa
+
+
+class RowAgent(mesa.Agent):
+    """An agent that only its world makes and moves."""
+
+    # Overriding one of these would be ignored, so it is refused. Each has what to override.
+    _uncalled: ClassVar[Mapping[str, str]] = {}
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        for name, remedy in cls._uncalled.items():
+            owner = next((base for base in cls.__mro__ if name in vars(base)), RowAgent)
+            if not owner.__module__.startswith(("mesa_layered.", "mesa.")):
+                raise TypeError(f"The rules never call {cls.__name__}.{name}. Override {remedy}.")
+
+    def __init__(self, model: Any, index: int) -> None:
+        if not model.making_agents:
+            raise TypeError(
+                f"A {type(self).__name__} cannot join a model that has been made. "
+                f"Give {type(model).__name__} the numbers and classes of its agents instead."
+            )
+        super().__init__(model)
+        self._index = index
+
+    @property
+    def index(self) -> int:
+        """The agent's row in the world's arrays, counted from 0."""
+        return self._index
+
+    @property
+    def pos(self) -> Any:
+        """Where the agent is in the model's ``grid``."""
+        return self._place()
+
+    @pos.setter
+    def pos(self, pos: Any) -> None:
+        if pos is not None:  # Mesa gives every new agent None
+            raise TypeError(f"Only the rules move a {type(self).__name__}.")
+
+    def remove(self) -> None:
+        """Refuse: the world holds the same agents throughout."""
+        raise TypeError(
+            f"A {type(self).__name__} cannot be removed. "
+            f"Make a {type(self.model).__name__} with fewer instead."
+        )
+
+    def _place(self) -> Any:
+        raise NotImplementedError
+
+
+def refuse_to_move(agent: mesa.Agent) -> None:
+    """Stop a space from moving or removing an agent that the rules place."""
+    if isinstance(agent, RowAgent):
+        raise TypeError(
+            f"Only the rules move a {type(agent).__name__}. Override decide() to steer it."
+        )

@@ -1,0 +1,67 @@
+"""The seed, the agents' ids and the results of a built-in world."""
+
+import inspect
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+import mesa
+import numpy as np
+
+from mesa_layered import checks
+
+
+class WorldModel(mesa.Model):
+    """A model that takes its seed as ``rng``, or as ``seed`` among its ``extra`` arguments."""
+
+    making_agents = True
+    """Whether the world's own kinds of agent may be made now."""
+
+    def __init__(
+        self, rng: np.random.Generator | int | None, extra: dict[str, Any], world: type
+    ) -> None:
+        self.seed = _choose_seed(rng, extra.pop("seed", None))
+        for name in extra:
+            checks.one_of("setting", name, list(defaults_of(world)))
+        self._agent_ids = itertools.count(1)
+        super().__init__(rng=self.seed)
+
+    def register_agent(self, agent: Any) -> None:
+        """Add an agent, as Mesa does when one is made."""
+        # Mesa 3.3 counts ids in a table of all models ever made, which keeps them in memory.
+        if getattr(mesa.Agent, "_ids", {}).pop(self, None):
+            agent.unique_id = next(self._agent_ids)
+        super().register_agent(agent)
+
+
+class MetricsCollector(mesa.DataCollector):
+    """Collects a model's seed and ``metrics``, at a fraction of the cost of a reporter for each."""
+
+    def __init__(self, metrics: Iterable[str]) -> None:
+        super().__init__(dict.fromkeys((*metrics, "seed"), "metrics"))
+        # Mesa 3.4 and later note the time of each row, and batch_run finds the rows by it.
+        self._times = getattr(self, "_collection_steps", None)
+
+    def collect(self, model: Any) -> None:
+        """Add a row."""
+        columns = self.model_vars
+        for name, value in model.metrics.items():
+            columns[name].append(value)
+        columns["seed"].append(model.seed)
+        if self._times is not None:
+            self._times.append(model.time)
+
+
+def defaults_of(world: type) -> dict[str, Any]:
+    """Return each setting of a world's model with its default."""
+    parameters = inspect.signature(world).parameters.values()
+    return {p.name: p.default for p in parameters if p.kind is p.KEYWORD_ONLY}
+
+
+def _choose_seed(rng: np.random.Generator | int | None, seed: int | None) -> int:
+    if seed is not None and rng is not None:
+        raise ValueError(f"Give the seed once, not as both seed={seed!r} and rng={rng!r}.")
+    given = rng if seed is None else seed
+    if given is None or isinstance(given, np.random.Generator):
+        return int(np.random.default_rng(given).integers(2**53))
+    return checks.whole_number("The seed", given, 0, 2**128)

@@ -1,0 +1,1 @@
+"""Fire brigades with a policy of your own."""
