@@ -52,7 +52,7 @@ def time_all(city: City, seeds: int, site_sizes: list[int]) -> pd.DataFrame:
 
     times = defaultdict(list)
     for seed, size in itertools.product(range(seeds), site_sizes):
-        scenario = {"site_size": size, "rng": seed}
+        scenario: dict[str, Any] = {"site_size": size, "rng": seed}
         times["fire, NumPy and SciPy"].append(seconds(plain_fire))
         times["fire"].append(seconds(our_fire))
         grow = partial(RescueModel, map=city, policy="none", **scenario)

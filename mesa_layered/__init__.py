@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         Network,
         Smallest,
         Total,
+        Weighted,
     )
     from mesa_layered.learners import AdaptivePreset, Case, CaseLearner, PaperPreset
 
@@ -38,6 +39,7 @@ __all__ = [
     "SimultaneousActivation",
     "Smallest",
     "Total",
+    "Weighted",
     "compare",
 ]
 

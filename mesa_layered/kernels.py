@@ -53,6 +53,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+def view(function: Function) -> Function:
+    """Mark a helper of kernels that returns part of an array, which a kernel itself cannot."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 def interpreted(rule: Function) -> Function:
     """Return a kernel's body as plain Python, so that it can be handed Python objects."""
     return cast(Function, getattr(rule, "py_func", rule))

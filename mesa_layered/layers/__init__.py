@@ -6,6 +6,7 @@ from mesa_layered.layers.layer import Layer
 from mesa_layered.layers.neighbours import Count, Largest, Smallest, Total
 from mesa_layered.layers.network import Network
 from mesa_layered.layers.stack import LayerStack
+from mesa_layered.layers.weighted import Weighted
 
 __all__ = [
     "Count",
@@ -19,4 +20,5 @@ __all__ = [
     "Network",
     "Smallest",
     "Total",
+    "Weighted",
 ]

@@ -1,4 +1,4 @@
-"""Users' named values as one checked table, with a row for each variable."""
+"""Users' named values as rows of a table."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -9,50 +9,55 @@ from mesa_layered import checks
 from mesa_layered.kernels import Floats, kernel
 
 
-def gather(
+def measure(
     values: Mapping[str, Any], names: Collection[str], length: int | None = None
-) -> tuple[Floats, bool]:
-    """Return the named values as a table, and whether each was one number.
+) -> int | None:
+    """Return the one length of the named arrays, or None if all are numbers.
 
-    A number among arrays stands for all their entries. ``length`` is how many there must be.
+    ``length`` is what it must be.
     """
     try:
-        table = np.array([values[name] for name in names], np.float64)
-    except (KeyError, IndexError, TypeError, ValueError, OverflowError):
-        return _gather_slowly(values, names, length)
-    if single := table.ndim == 1 and length is None:
-        table = table.reshape(-1, 1)
-    if table.ndim != 2 or length not in (None, table.shape[1]) or not all_finite(table):
-        return _gather_slowly(values, names, length)
-    return table, single
+        lengths = {len(values[name]) for name in names if hasattr(values[name], "__len__")}
+        (found,) = (lengths or {None}) if length is None else lengths | {length}
+    except (LookupError, TypeError, ValueError):
+        raise _misshapen(values, names, length) from None
+    return found
 
 
-def _gather_slowly(
-    values: Mapping[str, Any], names: Collection[str], length: int | None
-) -> tuple[Floats, bool]:
-    """Spread numbers over arrays, or find what is wrong."""
+def fill(table: Floats, values: Mapping[str, Any], names: Collection[str]) -> None:
+    """Put the named values in the first rows of a table. A number stands for a whole row."""
+    try:
+        for row, name in enumerate(names):
+            table[row] = values[name]
+    except (TypeError, ValueError, OverflowError):
+        raise _misshapen(values, names, None) from None
+
+
+def _misshapen(values: Mapping[str, Any], names: Collection[str], length: int | None) -> ValueError:
+    find_fault(values, names)
+    needed = "" if length is None else f" ({length})"
+    shapes = ", ".join(f"{name} {np.shape(values[name])}" for name in names)
+    return ValueError(
+        f"Give a number or a 1-D array for each of these, all of one length{needed}. "
+        f"The shapes are: {shapes}."
+    )
+
+
+def find_fault(values: Mapping[str, Any], names: Collection[str]) -> None:
+    """Refuse named values that are missing, or are not finite numbers."""
     if not hasattr(values, "keys"):
         raise TypeError(f"Give the values as a dict from names to numbers, got {values!r}.")
     if missing := [name for name in names if name not in values]:
         raise ValueError(f"There is no value for {', '.join(missing)}.")
-    columns = [checks.finite_array(name, values[name]) for name in names]
-    if length is None:
-        length = next((len(column) for column in columns if column.ndim), 1)
-    table = np.empty((len(columns), length))
-    for row, name, column in zip(table, names, columns, strict=True):
-        if column.shape not in ((), (length,)):
-            raise ValueError(
-                f"{name} must be a number, or one for each of {length} rows, "
-                f"got the shape {column.shape}."
-            )
-        row[:] = column
-    return table, False
+    for name in names:
+        checks.finite_array(name, values[name])
 
 
 @kernel
 def all_finite(table: Floats) -> bool:
     """Tell whether a table is free of NaN and infinity."""
-    finite = np.True_
-    for value in table.flat:
-        finite &= abs(value) < np.inf
-    return bool(finite)
+    others = 0
+    for row in range(table.shape[0]):
+        for column in range(table.shape[1]):
+            others += not abs(table[row, column]) < np.inf
+    return others == 0

@@ -1,110 +1,100 @@
-"""Passing values up through the layers."""
+"""Passing a user's values up through the layers."""
 
-from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, kernel
-from mesa_layered.layers.columns import all_finite, gather
+from mesa_layered.kernels import Floats, kernel, unchecked
+from mesa_layered.layers.columns import all_finite, fill, find_fault, measure
 from mesa_layered.layers.layer import Layer, Values
-from mesa_layered.layers.neighbours import Rows
-from mesa_layered.layers.wiring import Place, Wiring
+from mesa_layered.layers.machine import DONE, NOT_FINITE, run
+from mesa_layered.layers.operations import Rows
+from mesa_layered.layers.plan import Plan
 
-
-class Plan(NamedTuple):
-    """What some variables depend on: inputs by kind, links with theirs, and layers in order."""
-
-    inputs: dict[str, list[str]]
-    links: dict[str, tuple[tuple[str, str], list[str]]]
-    layers: list[tuple[Layer, Place]]
-
-
-def make_plan(wiring: Wiring, layers: Mapping[str, Layer], wanted: Collection[str]) -> Plan:
-    """Work back from the wanted variables."""
-    needed, steps = set(wanted), []
-    for name in reversed(wiring.order):
-        if needed.intersection(layers[name].outputs):
-            needed.update(layers[name].inputs)
-            steps.append((layers[name], wiring.places[name]))
-    kinds = {wiring.kinds[name] for name in needed} | {place.link for _, place in steps}
-    inputs = {kind: [n for n in listed if n in needed] for kind, listed in wiring.inputs.items()}
-    links = {k: (ends, inputs.pop(k, [])) for k, ends in wiring.links.items() if k in kinds}
-    kinds.update(end for ends, _ in links.values() for end in ends)
-    # A kind whose variables are not needed still needs one, to tell how many rows it has.
-    inputs = {k: used or [wiring.inputs[k][0]] for k, used in inputs.items() if k in kinds}
-    return Plan(inputs, links, steps[::-1])
+_run = unchecked(run)
 
 
 class Evaluation:
     """The value of each variable of a plan, for each of its rows.
 
     Attributes:
-        columns: An array for each variable.
-        links: The two rows that each row of each link joins.
         lengths: How many rows each kind has.
+        links: The two rows that each row of each link joins.
         single: Whether every input was one number.
     """
 
     def __init__(self, plan: Plan, values: Values) -> None:
-        self.columns: dict[str, Floats] = {}
-        self.links: dict[str, tuple[Rows, Rows]] = {}
+        self.plan, self._values = plan, values
         self.lengths: dict[str, int] = {}
-        self.single = not plan.links
+        self.links: dict[str, tuple[Rows, Rows]] = {}
+        self.single = True
         for kind, names in plan.inputs.items():
-            table, single = gather(values, names)
-            self.single &= single
-            self.lengths[kind] = table.shape[1]
-            self.columns.update(zip(names, table, strict=True))
-        for link, (kinds, names) in plan.links.items():
-            self._read_link(link, kinds, values)
+            length = measure(values, names, self._read_link(kind) if kind in plan.links else None)
+            self.lengths[kind] = 1 if length is None else length
+            self.single &= length is None
+
+        self._machine = machine = plan.machine(max(self.lengths.values()))
+        machine.lengths[:] = list(self.lengths.values())
+        for kind, names in plan.inputs.items():
             if names:
-                self.columns.update(
-                    zip(names, gather(values, names, self.lengths[link])[0], strict=True)
-                )
-        for layer, place in plan.layers:
-            self._run(layer, place)
+                fill(machine.table[plan.rows[names[0]] :, : self.lengths[kind]], values, names)
+        for row, ends in enumerate(end for link in self.links.values() for end in link):
+            machine.ends[row, : len(ends)] = ends
 
-    def inputs_of(self, layer: Layer, place: Place) -> Floats:
-        """Return a row for each of a layer's inputs."""
-        columns = self.columns
-        if place.link is None:
-            return np.array([columns[name] for name in layer.inputs])
-        rows = self.links[place.link]
-        return np.array(
-            [
-                columns[name] if end is None else columns[name][rows[end]]
-                for name, end in zip(layer.inputs, place.ends, strict=True)
-            ]
-        )
+        step = _run(machine, 0)
+        while step != DONE:
+            if step == NOT_FINITE or not self._run_in_python(plan.layers[step]):
+                self._name_fault()
+            step = _run(machine, step + 1)
 
-    def _run(self, layer: Layer, place: Place) -> None:
-        inputs = self.inputs_of(layer, place)
-        if place.link is None or place.owner is None:
-            outputs = layer.apply(inputs)
-        else:
-            owners = self.links[place.link][place.owner]
-            outputs = layer.method.reduce(inputs, owners, self.lengths[place.kind])
-        if not all_finite(outputs):
-            row = np.isfinite(outputs).all(axis=0).argmin()
-            raise ValueError(
-                f"Layer {layer.name!r} gave {outputs[:, row].tolist()} for {place.kind} {row}. "
-                "Outputs must be finite."
-            )
-        self.columns.update(zip(layer.outputs, outputs, strict=True))
+    def __getitem__(self, variable: str) -> Floats:
+        length = self.lengths[self.plan.wiring.kinds[variable]]
+        return self._machine.table[self.plan.rows[variable], :length]
 
-    def _read_link(self, link: str, kinds: tuple[str, str], values: Any) -> None:
+    def inputs_of(self, layer: Layer) -> Floats:
+        """Return a copy of a layer's inputs, with a row for each."""
+        place = self.plan.wiring.places[layer.name]
+        inputs = np.empty((len(layer.inputs), self.lengths[place.link or place.kind]))
+        for index, name in enumerate(layer.inputs):
+            end = place.ends[index] if place.link else None
+            inputs[index] = self[name][... if end is None else self.links[place.link or ""][end]]
+        if not all_finite(inputs):
+            self._name_fault()
+        return inputs
+
+    def _run_in_python(self, layer: Layer) -> bool:
+        rows = self.lengths[self.plan.wiring.places[layer.name].kind]
+        inputs = self._machine.inputs[: len(layer.inputs) * rows].reshape(len(layer.inputs), rows)
+        outputs, first = layer.apply(inputs), self.plan.rows[layer.outputs[0]]
+        self._machine.table[first : first + len(outputs), :rows] = outputs
+        return all_finite(outputs)
+
+    def _read_link(self, link: str) -> int:
+        one, other = self.plan.links[link]
+        counts = self.lengths[one], self.lengths[other]
         try:
-            first, second = map(_whole_numbers, values[link])
+            first, second = map(_whole_numbers, self._values[link])
         except (KeyError, TypeError, ValueError):
             first = second = None
-        counts = self.lengths[kinds[0]], self.lengths[kinds[1]]
         if first is None or second is None or not _are_rows(first, second, *counts):
             raise ValueError(
-                f"The link {link!r} needs two arrays of one length: rows of {kinds[0]}, below "
-                f"{counts[0]}, and rows of {kinds[1]}, below {counts[1]}."
+                f"The link {link!r} needs two arrays of one length: rows of {one}, below "
+                f"{counts[0]}, and rows of {other}, below {counts[1]}."
             )
-        self.links[link], self.lengths[link] = (first, second), len(first)
+        self.links[link] = first, second
+        return len(first)
+
+    def _name_fault(self) -> None:
+        """Find the first value that is not finite."""
+        find_fault(self._values, [name for names in self.plan.inputs.values() for name in names])
+        for layer in self.plan.layers:
+            for name in layer.outputs:
+                if not (finite := np.isfinite(self[name])).all():
+                    row, kind = finite.argmin(), self.plan.wiring.kinds[name]
+                    raise ValueError(
+                        f"Layer {layer.name!r} gave {name}={self[name][row]} for {kind} {row}. "
+                        "Outputs must be finite."
+                    )
 
 
 def _whole_numbers(given: Any) -> Rows | None:

@@ -10,7 +10,6 @@ from mesa_layered.layers.evaluation import Evaluation
 from mesa_layered.layers.fuzzy import FiredRule, FuzzySystem
 from mesa_layered.layers.layer import Layer
 from mesa_layered.layers.neighbours import Smallest
-from mesa_layered.layers.wiring import Wiring
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,12 +49,10 @@ class Explanation:
         return f"{lines[0]}\n{textwrap.indent(rest, '  ')}".rstrip()
 
 
-def explain(
-    wiring: Wiring, layers: Mapping[str, Layer], found: Evaluation, name: str, row: int
-) -> Explanation:
+def explain(found: Evaluation, name: str, row: int) -> Explanation:
     """Trace the outputs of the layer ``name`` for one row."""
-    layer, place = layers[name], wiring.places[name]
-    table = found.inputs_of(layer, place)
+    wiring, layer = found.plan.wiring, next(x for x in found.plan.layers if x.name == name)
+    place, table = wiring.places[name], found.inputs_of(layer)
     inputs, neighbours, traced = {}, [], [row]
     if place.link is None or place.owner is None:
         inputs = dict(zip(layer.inputs, table[:, row].tolist(), strict=True))
@@ -63,8 +60,7 @@ def explain(
         owners, others = (found.links[place.link][end] for end in (place.owner, 1 - place.owner))
         gathered, traced = np.flatnonzero(owners == row).tolist(), []
         if isinstance(layer.method, Smallest):
-            picks = layer.method.pick(table, owners, found.lengths[place.kind])[0][row]
-            gathered = traced = picks[picks >= 0].tolist()
+            gathered = traced = [gathered[pick] for pick in layer.method.picks(table[0, gathered])]
         kind = wiring.links[place.link][1 - place.owner]
         neighbours = [(kind, int(others[link])) for link in gathered]
 
@@ -83,11 +79,11 @@ def explain(
         layer,
         place.kind,
         row,
-        outputs={variable: float(found.columns[variable][row]) for variable in layer.outputs},
+        outputs={variable: float(found[variable][row]) for variable in layer.outputs},
         inputs=inputs,
         neighbours=neighbours,
         rules=layer.method.explain(inputs) if isinstance(layer.method, FuzzySystem) else [],
-        causes=[explain(wiring, layers, found, *cause) for cause in causes],
+        causes=[explain(found, *cause) for cause in causes],
     )
 
 

@@ -15,6 +15,7 @@ from mesa_layered.kernels import Floats
 from mesa_layered.layers.fuzzy import FuzzySystem
 from mesa_layered.layers.neighbours import Gathering
 from mesa_layered.layers.network import Network
+from mesa_layered.layers.operations import PYTHON, Compilable, Operation
 
 if TYPE_CHECKING:
     from mesa_layered.layers.stack import LayerStack
@@ -51,7 +52,7 @@ class Layer:
     Args:
         name: What it is called.
         method: A function of one array for each input; a `FuzzySystem`; a `Network` or any
-            scikit-learn regressor; or `Smallest`, `Largest`, `Total` or `Count`.
+            scikit-learn regressor; `Weighted`; or `Smallest`, `Largest`, `Total` or `Count`.
         inputs: By default a function's parameters, or a fuzzy system's inputs.
         outputs: By default the layer's name, or a fuzzy system's outputs.
         examples: For a regressor, ``examples(stack, rng)`` yields pairs of a scenario's label and
@@ -97,19 +98,41 @@ class Layer:
         """Its method in a few words."""
         if isinstance(self.method, Network):
             return f"{len(self.inputs)}-{self.method.hidden}-{len(self.outputs)} network"
-        if isinstance(self.method, FuzzySystem | Gathering):
+        if isinstance(self.method, Compilable):
             return str(self.method)
         return "function" if inspect.isroutine(self.method) else type(self.method).__name__
 
-    @functools.cached_property
-    def apply(self) -> Callable[[Floats], Floats]:
-        """The map from a row of numbers for each input to a row for each output."""
+    @property
+    def model(self) -> Any:
+        """What gives its outputs: its method, or the trained copy of that."""
         if not self.trained:
             raise ValueError(f"Layer {self.name!r} is not trained. Call the stack's train().")
-        model = self.fit.model if self.fit else self.method
-        if isinstance(model, FuzzySystem | Network):
-            return model.apply
-        return functools.partial(_apply_other, self.name, model, len(self.outputs))
+        return self.fit.model if self.fit else self.method
+
+    @functools.cached_property
+    def operations(self) -> list[Operation]:
+        """What a compiled loop does for it."""
+        if isinstance(self.model, Compilable):
+            return self.model.operations(len(self.inputs))
+        return [Operation(PYTHON, len(self.outputs))]
+
+    def apply(self, columns: Floats) -> Floats:
+        """Call a function or a regressor, with a row for each input and for each output."""
+        model, outputs = self.model, np.empty((len(self.outputs), columns.shape[1]))
+        if not outputs.size:  # scikit-learn refuses an empty table
+            return outputs
+        if hasattr(model, "predict"):
+            result = model.predict(columns.T).T
+        else:
+            result = model(*[columns[row] for row in range(len(columns))])  # quicker than *columns
+        try:
+            outputs[:] = result if len(outputs) == 1 else np.reshape(result, outputs.shape)
+        except (ValueError, TypeError):
+            raise ValueError(
+                f"Layer {self.name!r} must return {len(outputs)} array(s) of {outputs.shape[1]} "
+                f"numbers, got {result!r}."
+            ) from None
+        return outputs
 
 
 def names(what: str, given: str | Iterable[str]) -> tuple[str, ...]:
@@ -132,7 +155,7 @@ def _own_names(method: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
 
 def _check_method(layer: Layer) -> None:
     method, learns = layer.method, hasattr(layer.method, "fit")
-    usable = callable(method) or hasattr(method, "predict") or isinstance(method, Gathering)
+    usable = callable(method) or hasattr(method, "predict") or isinstance(method, Compilable)
     if isinstance(method, type) or not usable:
         raise TypeError(
             "method must be a function, a FuzzySystem, a regressor such as Network(16), or a "
@@ -145,34 +168,20 @@ def _check_method(layer: Layer) -> None:
     elif learns and not _is_fitted(method):
         raise ValueError(f"Its method ({layer.how}) needs examples to learn from.")
 
-    if isinstance(method, Gathering):
-        if (width := method.width(len(layer.inputs))) != len(layer.outputs):
-            raise ValueError(f"It gives {width} outputs, so name {width}: got {layer.outputs}.")
-    elif not layer.inputs:
+    if not layer.inputs and not isinstance(method, Gathering):
         raise ValueError("Name its inputs.")
-    elif isinstance(method, FuzzySystem):
+    if isinstance(method, FuzzySystem):
         if (own := _own_names(method)) != (layer.inputs, layer.outputs):
             raise ValueError(f"Its inputs and outputs must be its fuzzy system's: {own}.")
     elif inspect.isfunction(method):
         inspect.signature(method).bind(*layer.inputs)
+    elif layer.trained and (width := sum(op.width for op in layer.operations)) != len(
+        layer.outputs
+    ):
+        raise ValueError(f"It gives {width} outputs, so name {width}: got {layer.outputs}.")
 
 
 def _is_fitted(regressor: Any) -> bool:
     if hasattr(regressor, "__sklearn_is_fitted__"):
         return regressor.__sklearn_is_fitted__()
     return any(name.endswith("_") for name in vars(regressor))
-
-
-def _apply_other(name: str, model: Any, outputs: int, columns: Floats) -> Floats:
-    answers = np.empty((outputs, columns.shape[1]))
-    if not answers.size:  # scikit-learn refuses an empty table
-        return answers
-    result = model.predict(columns.T).T if hasattr(model, "predict") else model(*columns)
-    try:
-        answers[:] = result if outputs == 1 else np.reshape(result, answers.shape)
-    except (ValueError, TypeError):
-        raise ValueError(
-            f"Layer {name!r} must return {outputs} array(s) of {columns.shape[1]} numbers, "
-            f"got {result!r}."
-        ) from None
-    return answers

@@ -2,15 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mesa_layered import checks
 from mesa_layered.kernels import Floats, kernel
-
-Rows: TypeAlias = NDArray[np.int64]
+from mesa_layered.layers.operations import COUNT, PICK, TOTAL, Operation, Rows
 
 
 @dataclass(frozen=True)
@@ -26,14 +24,6 @@ class Gathering:
     _: KW_ONLY
     onto: str | None = None
 
-    def width(self, inputs: int) -> int:
-        """Return how many outputs so many inputs give."""
-        raise NotImplementedError
-
-    def reduce(self, columns: Floats, owners: Rows, rows: int) -> Floats:
-        """Turn the inputs of each link into the outputs of the row that owns it."""
-        raise NotImplementedError
-
     def __str__(self) -> str:
         return f"{type(self).__name__.lower()} over {self.over}"
 
@@ -41,26 +31,18 @@ class Gathering:
 class Count(Gathering):
     """Counts each row's links. It takes no inputs."""
 
-    def width(self, inputs: int) -> int:
-        """Return 1."""
+    def operations(self, inputs: int) -> list[Operation]:
+        """See `Compilable`."""
         checks.whole_number("The number of inputs of a Count", inputs, 0, 0)
-        return 1
-
-    def reduce(self, columns: Floats, owners: Rows, rows: int) -> Floats:
-        """Count."""
-        return np.bincount(owners, minlength=rows)[None].astype(np.float64)
+        return [Operation(COUNT, 1)]
 
 
 class Total(Gathering):
     """Adds up each input over a row's links."""
 
-    def width(self, inputs: int) -> int:
-        """Return the number of inputs."""
-        return checks.whole_number("The number of inputs of a Total", inputs, 1)
-
-    def reduce(self, columns: Floats, owners: Rows, rows: int) -> Floats:
-        """Add up."""
-        return np.array([np.bincount(owners, column, rows) for column in columns], np.float64)
+    def operations(self, inputs: int) -> list[Operation]:
+        """See `Compilable`."""
+        return [Operation(TOTAL, checks.whole_number("The number of inputs of a Total", inputs, 1))]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,25 +64,20 @@ class Smallest(Gathering):
 
     def __post_init__(self) -> None:
         checks.whole_number("count", self.count, 1, 1000)
-        object.__setattr__(self, "_missing", checks.finite_array("missing", self.missing).flatten())
 
-    def width(self, inputs: int) -> int:
-        """Return ``count`` times the number of inputs."""
+    def operations(self, inputs: int) -> list[Operation]:
+        """See `Compilable`."""
         checks.whole_number(f"The number of inputs of a {type(self).__name__}", inputs, 1)
-        if np.size(self.missing) not in (1, inputs):
+        missing = checks.finite_array("missing", self.missing).reshape(1, -1)
+        if missing.size not in (1, inputs):
             raise ValueError(f"missing needs one number or {inputs}, got {self.missing}.")
-        return self.count * inputs
+        return [Operation(PICK, self.count * inputs, [missing], (self._sign, 0, 0))]
 
-    def reduce(self, columns: Floats, owners: Rows, rows: int) -> Floats:
-        """Return the inputs of the picks."""
-        return self.pick(columns, owners, rows)[1]
-
-    def pick(self, columns: Floats, owners: Rows, rows: int) -> tuple[Rows, Floats]:
-        """Return each row's picks, as links or -1, and their inputs."""
-        picks = np.empty((rows, self.count), np.int64)
-        outputs = np.empty((self.count * len(columns), rows))
-        _pick(columns, owners, self._sign, vars(self)["_missing"], picks, outputs)
-        return picks, outputs
+    def picks(self, keys: Floats) -> list[int]:
+        """Return which of one row's links are picked, given the first input of each."""
+        picks, owners = np.empty((1, self.count), np.int64), np.zeros(len(keys), np.int64)
+        _rank(np.ascontiguousarray(keys), owners, self._sign, picks)
+        return picks[picks >= 0].tolist()
 
     def __str__(self) -> str:
         return f"{self.count} {super().__str__()}" if self.count > 1 else super().__str__()
@@ -113,25 +90,39 @@ class Largest(Smallest):
 
 
 @kernel
-def _pick(
+def add_by_owner(columns: Floats, owners: Rows, counting: bool, outputs: Floats) -> None:
+    """Add up each input of the links, or else count them, for the rows that own them."""
+    for index, output in enumerate(outputs):
+        for row in range(len(output)):
+            output[row] = 0
+        for link, owner in enumerate(owners):
+            output[owner] += 1 if counting else columns[index, link]
+
+
+@kernel
+def pick(
     columns: Floats, owners: Rows, sign: float, missing: Floats, picks: Rows, outputs: Floats
 ) -> None:
+    """Give each row the inputs of its best links."""
+    _rank(columns[0], owners, sign, picks)
+    for place in range(picks.shape[1]):
+        for index, column in enumerate(columns):
+            output, stand_in = outputs[place * len(columns) + index], missing[index % len(missing)]
+            for row in range(len(output)):
+                output[row] = stand_in if picks[row, place] < 0 else column[picks[row, place]]
+
+
+@kernel
+def _rank(keys: Floats, owners: Rows, sign: float, picks: Rows) -> None:
+    """Write each row's best links in order, and -1 for those that it lacks."""
     rows, count = picks.shape
     for row in range(rows):
         for place in range(count):
             picks[row, place] = -1
-    keys = columns[0]
     for link, owner in enumerate(owners):
-        ranked, place = picks[owner], count
-        while place and (
-            ranked[place - 1] < 0 or sign * keys[link] < sign * keys[ranked[place - 1]]
-        ):
+        ranked, place, key = picks[owner], count, sign * keys[link]
+        while place and (ranked[place - 1] < 0 or key < sign * keys[ranked[place - 1]]):
             place -= 1
             if place + 1 < count:
                 ranked[place + 1] = ranked[place]
             ranked[place] = link
-    for place in range(count):
-        for index, column in enumerate(columns):
-            output, stand_in = outputs[place * len(columns) + index], missing[index % len(missing)]
-            for row in range(rows):
-                output[row] = stand_in if picks[row, place] < 0 else column[picks[row, place]]

@@ -9,22 +9,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mesa_layered import checks
-from mesa_layered.kernels import Floats
+from mesa_layered.kernels import Floats, kernel
+from mesa_layered.layers.operations import NETWORK, Operation
+from mesa_layered.layers.weighted import weigh
 
 # Absolute errors are squared ones, each weighted by its inverse as the round before left it.
 _ROUNDS = {"squared": 1, "absolute": 4}
 _SMALLEST_ERROR = 0.1  # in standard deviations of the target
+_BLOCK = 128  # examples at a time, to stay in the cache
 
 
 class Weights(NamedTuple):
-    """A trained network, for inputs in their own units. The hidden units are ``tanh``."""
+    """A trained network, for inputs in their own units. Each row is a unit, and ends in its bias."""
 
     hidden: Floats
-    hidden_bias: Floats
     output: Floats
-    output_bias: Floats
-    lowest: Floats
-    highest: Floats
+    limits: Floats
 
 
 @dataclasses.dataclass
@@ -89,33 +89,31 @@ class Network:
                 errors = abs(net.predict(scaled_x).reshape(y.shape) - scaled_y).mean(axis=1)
                 emphasis = 1 / np.maximum(errors, _SMALLEST_ERROR)
 
-        # The logistic of z is (1 + tanh(z / 2)) / 2, and NumPy's tanh cannot overflow.
-        hidden, output = net.coefs_[0].T / x_scale / 2, net.coefs_[1].T * y_scale[:, None] / 2
+        hidden, output = net.coefs_[0].T / x_scale, net.coefs_[1].T * y_scale[:, None]
+        biases = net.intercepts_[0] - hidden @ x_mean, net.intercepts_[1] * y_scale + y_mean
         self.weights_ = Weights(
-            hidden=hidden,
-            hidden_bias=(net.intercepts_[0] / 2 - hidden @ x_mean)[:, None],
-            output=output,
-            output_bias=(net.intercepts_[1] * y_scale + y_mean + output.sum(axis=1))[:, None],
-            lowest=y.min(axis=0)[:, None],
-            highest=y.max(axis=0)[:, None],
+            hidden=np.column_stack([hidden, biases[0]]).copy(),
+            output=np.column_stack([output, biases[1]]).copy(),
+            limits=np.column_stack([y.min(axis=0), y.max(axis=0)]),
         )
-        self.weights_ = Weights(*map(np.ascontiguousarray, self.weights_))
         return self
 
     def predict(self, inputs: ArrayLike) -> Floats:
         """Return a prediction, or a row of them, for each row of inputs."""
-        predictions = self.apply(checks.finite_array("inputs", inputs).T)
+        columns = np.ascontiguousarray(np.atleast_2d(checks.finite_array("inputs", inputs)).T)
+        (operation,) = self.operations(len(columns))
+        predictions = np.empty((operation.width, columns.shape[1]))
+        units = np.empty((len(self.weights_.hidden), _BLOCK))
+        feed_forward(*self.weights_, self.log_target, columns, units, predictions)
         return predictions[0] if len(predictions) == 1 else predictions.T
 
-    def apply(self, columns: Floats) -> Floats:
-        """Map a row of numbers for each input to a row for each output."""
-        weights = self.weights_
-        hidden = weights.hidden.dot(columns)
-        hidden += weights.hidden_bias
-        outputs = weights.output.dot(np.tanh(hidden, hidden))
-        outputs += weights.output_bias
-        np.minimum(np.maximum(outputs, weights.lowest, out=outputs), weights.highest, out=outputs)
-        return np.exp(outputs, outputs) if self.log_target else outputs
+    def operations(self, inputs: int) -> list[Operation]:
+        """See `Compilable`."""
+        hidden, output, _ = self.weights_
+        if inputs != hidden.shape[1] - 1:
+            raise ValueError(f"The network has {hidden.shape[1] - 1} inputs, got {inputs}.")
+        options = self.log_target, 0, 0
+        return [Operation(NETWORK, len(output), self.weights_, options, len(hidden) * _BLOCK)]
 
     def to_data(self) -> dict[str, Any]:
         """Describe the trained network in what JSON can hold."""
@@ -130,10 +128,49 @@ class Network:
             **{k: checks.finite_array(k, v) for k, v in data["weights"].items()}
         )
         hidden = network.hidden
-        shapes = [(hidden, inputs), (hidden, 1), (outputs, hidden), *[(outputs, 1)] * 3]
+        shapes = [(hidden, inputs + 1), (outputs, hidden + 1), (outputs, 2)]
         if [array.shape for array in network.weights_] != shapes:
             raise ValueError(f"the weights are not those of a {inputs}-{hidden}-{outputs} network.")
         return network
+
+
+@kernel
+def feed_forward(
+    hidden: Floats,
+    output: Floats,
+    limits: Floats,
+    log_target: bool,
+    columns: Floats,
+    units: Floats,
+    outputs: Floats,
+) -> None:
+    """Read a row for each input, and write a row for each output. ``units`` is scratch space."""
+    for first in range(0, columns.shape[1], _BLOCK):
+        count = min(_BLOCK, columns.shape[1] - first)
+        for unit, weights in enumerate(hidden):
+            sums = units[unit, :count]
+            weigh(weights, columns, first, sums)
+            for example in range(count):
+                sums[example] = _logistic(sums[example])
+        for index, weights in enumerate(output):
+            sums, (lowest, highest) = outputs[index, first : first + count], limits[index]
+            weigh(weights, units, 0, sums)
+            for example in range(count):
+                sums[example] = min(max(sums[example], lowest), highest)
+            for example in range(count if log_target else 0):
+                sums[example] = np.exp(sums[example])
+
+
+@kernel
+def _logistic(z: float) -> float:
+    """Return ``1 / (1 + exp(-z))`` to 13 digits, by arithmetic that serves several at once."""
+    small = -min(max(z, -40.0), 40.0) / 256
+    power = 1.0
+    for term in (1 / 8, 1 / 7, 1 / 6, 1 / 5, 1 / 4, 1 / 3, 1 / 2, 1.0):
+        power = 1 + power * (small * term)
+    for _ in range(8):
+        power *= power
+    return 1 / (1 + power)
 
 
 def _scale_of(table: Floats) -> tuple[Floats, Floats]:

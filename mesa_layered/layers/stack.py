@@ -13,10 +13,11 @@ import pandas as pd
 
 from mesa_layered import checks, saved
 from mesa_layered.kernels import Floats
-from mesa_layered.layers.evaluation import Evaluation, Plan, make_plan
+from mesa_layered.layers.evaluation import Evaluation
 from mesa_layered.layers.explanation import Explanation, explain
 from mesa_layered.layers.fuzzy import FuzzySystem
 from mesa_layered.layers.layer import Examples, Layer, Values, names
+from mesa_layered.layers.plan import Plan
 from mesa_layered.layers.saving import layer_from_data, layer_to_data
 from mesa_layered.layers.training import collect, train_layer
 from mesa_layered.layers.wiring import Wiring
@@ -112,9 +113,9 @@ class LayerStack:
         ``values`` holds a number or a 1-D array for each input. For each link it holds two arrays:
         the rows at its one end and at its other. If all are numbers, so are the outputs.
         """
-        found = self._evaluate(values, outputs)
-        columns, wanted = found.columns, outputs or self._wiring.sources
-        return {name: columns[name].item() if found.single else columns[name] for name in wanted}
+        found = Evaluation(self.plan(*outputs), values)
+        wanted = outputs or self._wiring.sources
+        return {name: found[name].item() if found.single else found[name] for name in wanted}
 
     def __repr__(self) -> str:
         return "\n".join(
@@ -168,10 +169,12 @@ class LayerStack:
             beside it ``predicted_`` and the target's name.
         """
         layer = self[name]
+        if not hasattr(layer.method, "fit"):
+            raise ValueError(f"Layer {name!r} does not learn, so it has nothing to be tested on.")
         source = checks.function("examples", examples or layer.examples)
         drawn = source(self, checks.generator(rng))
         scenarios, inputs, targets = collect(layer, drawn, self._inputs_of(layer))
-        table = np.hstack([inputs, targets, layer.apply(np.ascontiguousarray(inputs.T)).T])
+        table = np.hstack([inputs, targets, layer.apply(inputs.T).T])
         columns = [*layer.inputs, *layer.outputs, *(f"predicted_{x}" for x in layer.outputs)]
         return pd.DataFrame(table, columns=columns).assign(scenario=scenarios)
 
@@ -191,9 +194,17 @@ class LayerStack:
     def explain(self, values: Values, output: str, row: int = 0) -> Explanation:
         """Trace one row of an output back to the inputs, with the rules that fired on the way."""
         source = self._wiring.sources[checks.one_of("output", output, self._wiring.sources)]
-        found = self._evaluate(values, (output,))
-        row = checks.whole_number("row", row, 0, len(found.columns[output]) - 1)
-        return explain(self._wiring, self._layers, found, source, row)
+        found = Evaluation(self.plan(output), values)
+        row = checks.whole_number("row", row, 0, len(found[output]) - 1)
+        return explain(found, source, row)
+
+    def plan(self, *outputs: str) -> Plan:
+        """Return the layout of the compiled machine that gives some outputs, or all."""
+        if outputs not in self._plans:
+            for name in outputs:
+                checks.one_of("output", name, self._wiring.kinds)
+            self._plans[outputs] = Plan(self._wiring, self._layers, outputs or self._wiring.sources)
+        return self._plans[outputs]
 
     def draw(self) -> Figure:
         """Return a Matplotlib figure of the graph. Dashed arrows shape examples."""
@@ -220,18 +231,8 @@ class LayerStack:
     def _with(self, layers: Mapping[str, Layer]) -> Self:
         return type(self)(layers.values(), inputs=self.inputs, links=self.links)
 
-    def _evaluate(self, values: Values, wanted: tuple[str, ...]) -> Evaluation:
-        if wanted not in self._plans:
-            for name in wanted:
-                checks.one_of("output", name, self._wiring.kinds)
-            self._plans[wanted] = make_plan(
-                self._wiring, self._layers, wanted or self._wiring.sources
-            )
-        return Evaluation(self._plans[wanted], values)
-
     def _inputs_of(self, layer: Layer) -> Callable[[Values], Floats]:
-        place, inputs = self._wiring.places[layer.name], tuple(layer.inputs)
-        return lambda values: self._evaluate(values, inputs).inputs_of(layer, place)
+        return lambda values: Evaluation(self.plan(*layer.inputs), values).inputs_of(layer)
 
     def _train(self, layer: Layer, rng: np.random.Generator, progress: bool) -> None:
         assert layer.examples

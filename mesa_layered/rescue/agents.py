@@ -12,7 +12,7 @@ from mesa_layered.rescue import brigades as rules
 from mesa_layered.rescue.brigades import EXTINGUISH, FLOW, MOVE, NOTHING, REST
 from mesa_layered.rescue.city import MATERIALS
 from mesa_layered.rescue.fire.heat import is_burning, is_unburned
-from mesa_layered.rescue.town import neighbour_span
+from mesa_layered.rescue.town import neighbours_of
 from mesa_layered.worlds.agents import RowAgent
 
 if TYPE_CHECKING:
@@ -100,9 +100,11 @@ class Building(RowAgent):
     @property
     def neighbours(self) -> dict[Building, float]:
         """The buildings within 30 m that can burn, nearest first, each with its distance."""
-        town, buildings = self.model.town, self.model.buildings
-        first, last = interpreted(neighbour_span)(town, self._index)
-        return {buildings[row]: metres for row, metres, _ in town.neighbours[first:last].tolist()}
+        near, buildings = (
+            interpreted(neighbours_of)(self.model.town, self._index),
+            self.model.buildings,
+        )
+        return {buildings[row]: metres for row, metres, _ in near.tolist()}
 
     def _place(self) -> int:
         city = self.model.city

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from mesa_layered.kernels import interpreted, unchecked
 from mesa_layered.rescue.agents import FireBrigadeAgent
 from mesa_layered.rescue.brigades import Fleet
 from mesa_layered.rescue.cycle import BuiltInCrews, World, play
 from mesa_layered.rescue.fire.heat import Flames
-from mesa_layered.rescue.observation import Observer
+from mesa_layered.rescue.policies.ranking import Ranker, check_stack
 from mesa_layered.rescue.policies.scripts import SCRIPTS, STACK, assign_targets, make_team
 from mesa_layered.rescue.town import Town
 from mesa_layered.worlds.stand_ins import StandIns
@@ -29,7 +27,7 @@ class Engine:
     def __init__(self, model: RescueModel, world: World) -> None:
         self._model, self._world = model, world
         self._teams = make_team(SCRIPTS.index(model.policy) if model.stack is None else STACK)
-        self._observer: Observer | None = None
+        self._ranker: Ranker | None = None
 
     def why_python(self) -> str | None:
         """Name what the compiled loop cannot run, if there is anything."""
@@ -49,11 +47,6 @@ class Engine:
         model.hooks.catch_up(cycles, None)
         return cycles
 
-    def observe(self) -> dict[str, Any]:
-        """Return what a stack sees now, in arrays that the next call overwrites."""
-        self._observer = self._observer or Observer(self._world.town, self._world.flames)
-        return self._observer.look(len(self._model.brigades))
-
     def decide(self, town: Town, flames: Flames, fleet: Fleet) -> bool:
         """As `Crews`, hand the choices to the model's schedule and agents."""
         while not assign_targets(self._teams, town, flames, fleet.brigades):
@@ -70,10 +63,9 @@ class Engine:
         self._model.hooks.step()
 
     def _ask_stack(self) -> None:
-        assert self._model.stack is not None
-        seen = self.observe()
-        ranks, fires = self._model.stack(seen, "rank")["rank"], seen["fire"]
-        reachable = self._world.town.reachable
-        if not reachable[best := fires[ranks.argmax()]]:
-            best = fires[np.where(reachable[fires], ranks, -np.inf).argmax()]
-        self._teams["target"] = best
+        model, ranker = self._model, self._ranker
+        assert model.stack is not None
+        if ranker is None or ranker.plan is not model.stack.plan("rank"):  # changed or retrained
+            stack = check_stack(model.stack)
+            self._ranker = ranker = Ranker(stack, model.town, model.flames, len(model.brigades))
+        self._teams["target"] = ranker.choose()

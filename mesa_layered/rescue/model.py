@@ -1,6 +1,5 @@
 """The fire brigade experiment as a Mesa model."""
 
-import copy
 import functools
 import math
 from collections.abc import Iterable
@@ -21,8 +20,9 @@ from mesa_layered.rescue.cycle import World
 from mesa_layered.rescue.engine import Engine
 from mesa_layered.rescue.fire import EPISODE, MAX_CYCLES
 from mesa_layered.rescue.fire.heat import is_unburned
-from mesa_layered.rescue.observation import check_stack
+from mesa_layered.rescue.observation import observe
 from mesa_layered.rescue.policies.cache import neuro_fuzzy
+from mesa_layered.rescue.policies.ranking import check_stack
 from mesa_layered.rescue.policies.scripts import SCRIPTS
 from mesa_layered.rescue.roads import roads_of, start_nodes
 from mesa_layered.rescue.scenarios import grown_fire
@@ -175,7 +175,7 @@ class RescueModel(WorldModel):
 
         Under ``fire`` and ``unburned`` is the index in `buildings` of each row of that kind.
         """
-        return copy.deepcopy(self._engine.observe())
+        return observe(self.town, self.flames, len(self.brigades))
 
     # Making an agent for every building and a graph of the roads takes longer than an episode,
     # so both wait until something asks for them.

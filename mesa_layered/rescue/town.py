@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from mesa_layered.kernels import Floats, Indices, Records, kernel, record
+from mesa_layered.kernels import Floats, Indices, Records, kernel, record, view
 from mesa_layered.rescue.city import NEIGHBOURHOOD, City, positions
 from mesa_layered.rescue.fire.heat import Flames, is_burning, is_unburned
 from mesa_layered.rescue.fire.physics import view_factors
@@ -52,10 +52,10 @@ def town_of(city: City) -> Town:
     return Town(np.array(city.buildings), np.array(nodes), reachable, firsts, neighbours)
 
 
-@kernel
-def neighbour_span(town: Town, building: int) -> tuple[int, int]:
-    """Return where a building's neighbours start and end in ``town.neighbours``."""
-    return town.first_neighbours[building], town.first_neighbours[building + 1]
+@view
+def neighbours_of(town: Town, building: int) -> Records:
+    """Return a building's stretch of ``town.neighbours``."""
+    return town.neighbours[town.first_neighbours[building] : town.first_neighbours[building + 1]]
 
 
 @kernel
@@ -75,8 +75,7 @@ def is_target(town: Town, flames: Flames, building: int) -> bool:
 @kernel
 def threatens(town: Town, flames: Flames, building: int, within: float) -> bool:
     """Tell whether a building has an unburned neighbour within so many metres."""
-    first, last = neighbour_span(town, building)
-    for neighbour in town.neighbours[first:last]:
+    for neighbour in neighbours_of(town, building):
         if neighbour.distance > within:
             break
         if is_unburned(flames.fieryness[neighbour.building]):

@@ -136,7 +136,10 @@ def test_bad_rules_are_refused_with_their_line(rules, message):
         (lambda: system(inference="sugeno"), "mamdani, larsen"),
         (lambda: system()({"a": 1}), "no value for b"),
         (lambda: answer(system(), 1, float("nan")), "b must be finite"),
-        (lambda: answer(system(), [1, 1], [1, 1, 1]), "one for each of 2 rows"),
+        (
+            lambda: answer(system(), [1, 1], [1, 1, 1]),
+            r"one length. The shapes are: a \(2,\), b \(3,\)",
+        ),
         (lambda: answer(system(), "hot", 1), "a must hold numbers"),
     ],
 )

@@ -21,6 +21,7 @@ from mesa_layered import (
     Network,
     Smallest,
     Total,
+    Weighted,
 )
 
 ALARM = FuzzySystem(
@@ -123,6 +124,7 @@ def test_a_bad_graph_is_refused_when_it_is_built(layers, message):
         (lambda x: x, {"examples": squares}, "cannot learn"),
         (lambda x: x, {"inputs": ["x", "z"]}, "too many"),
         (Smallest("sees", count=2), {"inputs": ["size"]}, "gives 2 outputs"),
+        (Weighted([1, 2]), {"inputs": ["x"]}, "2 weights for 1 inputs"),
         (ALARM, {"inputs": ["x"]}, "its fuzzy system's"),
     ],
 )
@@ -142,6 +144,7 @@ def test_rows_gather_from_their_neighbours():
         ),
         Layer("near", Smallest("sees", count=2), inputs=["distance", "size"], outputs=list("abcd")),
         Layer("seen", Count("sees")),
+        Layer("worry", Weighted([2, -1], 0.5), inputs=["hunger", "seen"]),
         Layer("threat", Total("sees", onto="plant"), inputs=["hunger"]),
     )
     assert {name: column.tolist() for name, column in stack(MEADOW).items()} == {
@@ -149,6 +152,7 @@ def test_rows_gather_from_their_neighbours():
         **{"top": [6, 0, 7.5], "meal": [30, -1, 20]},
         **{"a": [4, 0, 8], "b": [20, 0, 20], "c": [5, 0, 0], "d": [10, 0, 0]},
         "seen": [3, 0, 1],
+        "worry": [-0.5, 4.5, 5.5],
         "threat": [1, 4, 1],
     }
     assert stack(MEADOW | {"sees": ([], []), "distance": []})["meal"].tolist() == [-1] * 3
@@ -180,7 +184,10 @@ def test_a_link_to_nowhere_is_refused(link):
 
 @pytest.mark.parametrize(
     ("method", "message"),
-    [(lambda size: size[:2], "must return 1 array"), (lambda size: size * np.nan, "gave .nan.")],
+    [
+        (lambda size: size[:2], "must return 1 array"),
+        (lambda size: size * np.nan, "gave a=nan for plant 0"),
+    ],
 )
 def test_a_bad_output_names_its_layer(method, message):
     with pytest.raises(ValueError, match=f"Layer 'a' {message}"):

@@ -8,12 +8,13 @@ import numpy as np
 
 from mesa_layered import checks
 from mesa_layered.kernels import Floats
-from mesa_layered.layers.columns import gather
+from mesa_layered.layers.columns import all_finite, fill, find_fault, measure
 from mesa_layered.layers.fuzzy import inference as kernels
 from mesa_layered.layers.fuzzy.importing import read_control_system
 from mesa_layered.layers.fuzzy.program import MINIMUM, PRODUCT, make_program
 from mesa_layered.layers.fuzzy.rules import read_rules
 from mesa_layered.layers.fuzzy.variable import FuzzyVariable
+from mesa_layered.layers.operations import FUZZY, Operation
 
 _CONJUNCTIONS = {"min": MINIMUM, "product": PRODUCT}
 _DEFUZZIFIERS = {
@@ -112,8 +113,10 @@ class FuzzySystem:
 
     def __call__(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Return each output, given a number or a 1-D array for each input."""
-        columns, single = gather(values, self._settings["inputs"])
-        answers = self.apply(columns)
+        columns, single = self._gather(values)
+        answers = np.empty((len(self._calls), columns.shape[1]))
+        for index, (program, choices, scratch) in enumerate(self._calls):
+            kernels.infer(*program, choices, scratch, columns, answers[index])
         results = answers[:, 0].tolist() if single else answers
         return dict(zip(self._settings["outputs"], results, strict=True))
 
@@ -124,7 +127,7 @@ class FuzzySystem:
 
     def explain(self, values: Mapping[str, float]) -> list[FiredRule]:
         """Return the rules that fire for one number of each input, the strongest first."""
-        columns, single = gather(values, self.inputs)
+        columns, single = self._gather(values)
         if not single:
             raise ValueError("explain takes one number for each input, not arrays.")
         fired: dict[str, float] = {}
@@ -136,14 +139,12 @@ class FuzzySystem:
         rules = [FiredRule(*item) for item in fired.items() if item[1] > 0]
         return sorted(rules, key=lambda rule: -rule.strength)
 
-    def apply(self, columns: Floats) -> Floats:
-        """Map a row of finite numbers for each input to a row for each output."""
-        if len(columns) != len(self._settings["inputs"]):
-            raise ValueError(f"Give a row for each of {', '.join(self.inputs)}: {len(columns)}.")
-        answers = np.empty((len(self._calls), columns.shape[1]))
-        for index, (program, choices, scratch) in enumerate(self._calls):
-            kernels.infer(*program, choices, scratch, columns, answers[index])
-        return answers
+    def operations(self, inputs: int) -> list[Operation]:
+        """See `Compilable`."""
+        return [
+            Operation(FUZZY, 1, np.atleast_2d(*program), choices, scratch.size)
+            for program, choices, scratch in self._calls
+        ]
 
     def to_data(self) -> dict[str, Any]:
         """Describe the system in what JSON can hold."""
@@ -163,6 +164,15 @@ class FuzzySystem:
             for side in ("inputs", "outputs")
         }
         return cls(**data | sides)
+
+    def _gather(self, values: Mapping[str, Any]) -> tuple[Floats, bool]:
+        names = self._settings["inputs"]
+        length = measure(values, names)
+        columns = np.empty((len(names), 1 if length is None else length))
+        fill(columns, values, names)
+        if not all_finite(columns):
+            find_fault(values, names)
+        return columns, length is None
 
 
 def _variables(side: str, variables: Mapping[str, FuzzyVariable]) -> dict[str, FuzzyVariable]:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from mesa_layered.kernels import kernel
 from mesa_layered.rescue.fire import physics as constants
 from mesa_layered.rescue.fire.physics import Physics
-from mesa_layered.rescue.fire.products import Singles, multiply
+from mesa_layered.rescue.fire.products import Singles, add_upright, aligned, multiply_flat, padded
 
 STARTING_TEMPERATURE = 70.5
 WATER_DAMAGED, BURNT_OUT = 4, 8
@@ -28,18 +28,20 @@ _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
 class Heat(NamedTuple):
-    """The state of a fire that no brigade can see. Fuel is the share that is left."""
+    """The state of a fire that no brigade can see.
+
+    Fuel is the share that is left, and the air is in degrees above the ambient temperature.
+    """
 
     temperature: Singles
     fuel: Singles
     water: Singles
     watered: NDArray[np.bool_]
     air: Singles
-    # Working space. Each product has its own, since it never writes to its empty rows.
+    # Working space
     air_columns: Singles
-    onto_air: Singles
     air_around: Singles
-    radiated: Singles
+    sent: Singles
     received: Singles
 
 
@@ -52,15 +54,13 @@ class Flames(NamedTuple):
 
 def cold(physics: Physics) -> tuple[Heat, Flames]:
     """Return the state of a city in which nothing has burnt."""
-    count, cells = len(physics.flammable), len(physics.air_base)
+    count, cells = len(physics.flammable), padded(len(physics.air_mixing))
     heat = Heat(
         np.full(count, _AMBIENT),
         np.full(count, _ONE),
         np.full(count, _ZERO),
         np.zeros(count, bool),
-        np.full(cells, _AMBIENT),
-        *np.zeros((2, cells), np.float32),
-        *np.zeros((3, count), np.float32),
+        *(aligned(np.zeros(length)) for length in (cells, cells, count, count, padded(count))),
     )
     return heat, Flames(np.zeros(count, np.int8), np.zeros(count, np.int32))
 
@@ -128,23 +128,23 @@ def _cool(physics: Physics, heat: Heat) -> None:
 @kernel
 def _mix_air(physics: Physics, heat: Heat) -> None:
     """Move each cell towards its buildings and its 8 neighbours, then buildings towards cells."""
-    multiply(physics.onto_air, heat.temperature, heat.onto_air)
-    width = physics.air_columns
-    above, level, below = heat.air, heat.air[width:], heat.air[2 * width :]
+    width, cells = physics.air_columns, len(physics.air_mixing)
+    above, level, below = heat.air, heat.air[width:], heat.air[2 * width : cells]
     for cell in range(len(below)):
         heat.air_columns[cell] = above[cell] + level[cell] + below[cell]
 
     left, middle, right = heat.air_columns, heat.air_columns[1:], heat.air_columns[2:]
     first = width + 1  # the first cell inside the rim
-    air, onto_air = heat.air[first:], heat.onto_air[first:]
-    base, mixing = physics.air_base[first:], physics.air_mixing[first:]
-    for cell in range(len(air) - first):
-        around = left[cell] + middle[cell] + right[cell] - air[cell]
-        air[cell] = base[cell] + mixing[cell] * around + onto_air[cell]
+    air, mixing = heat.air[first : cells - first], physics.air_mixing[first:]
+    for cell in range(len(air)):
+        air[cell] = mixing[cell] * (left[cell] + middle[cell] + right[cell] - air[cell])
 
-    multiply(physics.from_air, heat.air, heat.air_around)
     for building in range(len(heat.temperature)):
-        difference = heat.air_around[building] - heat.temperature[building]
+        heat.sent[building] = heat.temperature[building] - _AMBIENT
+    add_upright(physics.onto_air, heat.sent, heat.air)
+    multiply_flat(physics.from_air, heat.air, heat.air_around)
+    for building in range(len(heat.temperature)):
+        difference = heat.air_around[building] - heat.sent[building]
         heat.temperature[building] += physics.air_exchange[building] * difference
 
 
@@ -155,10 +155,10 @@ def _radiate(physics: Physics, heat: Heat) -> None:
         radiated = physics.radiance[building] * (kelvin * kelvin) * (kelvin * kelvin)
         # The cap matters only where a map gives a vast outline next to no volume.
         most = _HALF * kelvin / physics.degrees_per_energy[building]
-        heat.radiated[building] = min(radiated, most)
-    multiply(physics.radiation, heat.radiated, heat.received)
-    for building in range(len(heat.temperature)):
-        gain = heat.received[building] - heat.radiated[building]
+        heat.sent[building], heat.received[building] = min(radiated, most), _ZERO
+    add_upright(physics.radiation, heat.sent, heat.received)
+    for row, building in enumerate(physics.receivers):
+        gain = heat.received[row] - heat.sent[building]
         heat.temperature[building] += gain * physics.degrees_per_energy[building]
 
 

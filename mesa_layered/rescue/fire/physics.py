@@ -6,10 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.spatial import KDTree
 
+from mesa_layered.kernels import Indices
 from mesa_layered.rescue.city import City
 from mesa_layered.rescue.fire.cover import air_shape, measure_cover
-from mesa_layered.rescue.fire.products import Matrix, Singles, bundle
+from mesa_layered.rescue.fire.products import Matrix, Singles, aligned, in_strips
 from mesa_layered.rescue.fire.rays import cast_rays
 
 # The parameters of the ResQ Freiburg fire simulator of 2005. Triples are by material.
@@ -33,12 +35,12 @@ class Physics(NamedTuple):
         radiance: What it radiates, for each fourth power of its temperature in kelvin.
         air_exchange: The share of its difference from the air around that it loses in a cycle.
         flammable: Whether it can burn.
-        radiation: Turns what buildings radiate into what they receive.
-        onto_air: Turns their temperatures into their part in each cell's.
-        from_air: Turns the cells' temperatures into the mean around each building.
+        radiation: Turns what buildings radiate into what they receive, neighbours side by side.
+        receivers: The building that each row of that belongs to.
+        onto_air: Turns their warmth, above the ambient, into their part in each cell's.
+        from_air: Turns the cells' warmth into the mean around each building.
         air_columns: The width of the grid of air.
         air_mixing: For each cell, the part that each of the 8 cells around has in it.
-        air_base: The part that the ambient temperature has in it.
     """
 
     degrees_per_energy: Singles
@@ -47,11 +49,11 @@ class Physics(NamedTuple):
     air_exchange: Singles
     flammable: NDArray[np.bool_]
     radiation: Matrix
+    receivers: Indices
     onto_air: Matrix
     from_air: Matrix
     air_columns: int
     air_mixing: Singles
-    air_base: Singles
 
 
 @functools.lru_cache(maxsize=4)
@@ -83,20 +85,17 @@ def make_physics(city: City, views: sparse.csr_array) -> Physics:
     kept = np.zeros(shape)
     kept[1:-1, 1:-1] = _AIR_HEAT_KEPT
     per_weight = kept.ravel() / (8 * _WEIGHT_OF_NEARBY_AIR + cover.sum(axis=0))
+    receivers = KDTree(city.centres, leafsize=2).indices
     return Physics(
-        degrees_per_energy=_singles(1 / capacity),
-        degrees_in_fuel=_singles(volume * _FUEL_PER_VOLUME[buildings["material"]] / capacity),
-        radiance=_singles(_RADIATION * wall_area),
-        air_exchange=_singles((points > 0) * AIR_EXCHANGE / capacity),
+        degrees_per_energy=aligned(1 / capacity),
+        degrees_in_fuel=aligned(volume * _FUEL_PER_VOLUME[buildings["material"]] / capacity),
+        radiance=aligned(_RADIATION * wall_area),
+        air_exchange=aligned((points > 0) * AIR_EXCHANGE / capacity),
         flammable=~buildings["fireproof"],
-        radiation=bundle(views.T.tocsr()),
-        onto_air=bundle((cover * per_weight).T.tocsr()),
-        from_air=bundle(cover / np.maximum(points, 1)[:, None]),
+        radiation=in_strips(views.T.tocsr()[receivers], upright=True),
+        receivers=receivers.astype(np.uint32),
+        onto_air=in_strips((cover * per_weight).T.tocsr(), upright=True),
+        from_air=in_strips((cover / np.maximum(points, 1)[:, None]).tocsr(), upright=False),
         air_columns=shape[1],
-        air_mixing=_singles(_WEIGHT_OF_NEARBY_AIR * per_weight),
-        air_base=_singles(AMBIENT * (1 - kept.ravel())),
+        air_mixing=aligned(_WEIGHT_OF_NEARBY_AIR * per_weight),
     )
-
-
-def _singles(values: NDArray) -> Singles:
-    return values.astype(np.float32)

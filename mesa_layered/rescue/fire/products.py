@@ -6,57 +6,86 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mesa_layered.kernels import Records, kernel, record
+from mesa_layered.kernels import Indices, Records, kernel, record
+from mesa_layered.rescue.fire.lanes import LANES, add_product, add_up, load, repeat, store
 
 Singles: TypeAlias = NDArray[np.float32]
 
-_LANES = 4
-_BUNDLE = record(rows=("u4", _LANES), first="u4", last="u4")
-_ENTRY = record(columns=("u4", _LANES), weights=("f4", _LANES))
-# Rows are sorted among so many at a time, so that a large city's stay near their neighbours'.
-_WINDOW = 4096
+_LINE = record(place="u4", first="u4", last="u4")
+# Lines are sorted among so many at a time, so that a large city's stay near their neighbours'.
+_WINDOW = 1024
 
 
 class Matrix(NamedTuple):
-    """Rows of about one length, bundled in fours.
+    """A matrix in strips of eight entries, which serves well where entries lie side by side.
 
-    Rows are short, so one at a time the processor would wait on each sum and misjudge each end.
+    Attributes:
+        lines: For each row, or band of eight rows, its place and the span of its strips.
+        places: Where each strip lies along its line.
+        weights: The strips' entries, one strip after another.
     """
 
-    bundles: Records
-    entries: Records
+    lines: Records
+    places: Indices
+    weights: Singles
 
 
-def bundle(matrix: sparse.csr_array) -> Matrix:
-    """Prepare a matrix for `multiply`."""
-    by_row = sparse.csr_array(matrix)
-    lengths = np.diff(by_row.indptr)
-    rows: NDArray[np.integer] = np.flatnonzero(lengths)
-    rows = rows[np.lexsort((-lengths[rows], np.arange(len(rows)) // _WINDOW))]
-    rows = np.append(rows, rows[-1:].repeat(-len(rows) % _LANES)).reshape(-1, _LANES)
+def padded(length: int) -> int:
+    """Return how long a vector must be for strips to cover so many entries."""
+    return length + -length % LANES
 
-    bundles = np.empty(len(rows), _BUNDLE)
-    longest = lengths[rows[:, 0]]
-    bundles["rows"], bundles["last"] = rows, np.cumsum(longest)
-    bundles["first"] = bundles["last"] - longest
-    entries = np.zeros(longest.sum(), _ENTRY)
-    for lane in range(_LANES):
-        part = by_row[rows[:, lane]]
-        shifts = np.repeat(bundles["first"] - part.indptr[:-1], np.diff(part.indptr))
-        slots = np.arange(part.nnz) + shifts
-        entries["columns"][slots, lane], entries["weights"][slots, lane] = part.indices, part.data
-    return Matrix(bundles, entries)
+
+def in_strips(matrix: sparse.csr_array, *, upright: bool) -> Matrix:
+    """Prepare a matrix for `add_upright` or for `multiply_flat`."""
+    height, width = (LANES, 1) if upright else (1, LANES)
+    entries = matrix.tocoo()
+    rows, columns = (np.asarray(along, np.int64) for along in entries.coords)
+    line, place = rows - rows % height, columns - columns % width
+    strips, strip = np.unique(line * matrix.shape[1] + place, return_inverse=True)
+    weights = np.zeros((len(strips), LANES), np.float32)
+    weights[strip, (rows if upright else columns) % LANES] = entries.data
+
+    # Lines of one length go together, so that the processor foresees where each ends.
+    lines, line_of, lengths = np.unique(
+        strips // matrix.shape[1], return_inverse=True, return_counts=True
+    )
+    order = np.lexsort((lengths, np.arange(len(lines)) // _WINDOW))
+    moved = order.argsort()[line_of].argsort(kind="stable")
+    ends = np.cumsum(lengths[order])
+    return Matrix(
+        np.rec.fromarrays([lines[order], ends - lengths[order], ends], _LINE).view(
+            _LINE, np.ndarray
+        ),
+        (strips % matrix.shape[1])[moved].astype(np.uint32),
+        aligned(weights[moved].ravel()),
+    )
+
+
+def aligned(values: NDArray) -> Singles:
+    """Return a copy in single precision in which no strip straddles two lines of the cache."""
+    room = np.zeros(len(values) + 16, np.float32)
+    copy = room[-room.ctypes.data % 64 // 4 :][: len(values)]
+    copy[:] = values
+    return copy
 
 
 @kernel
-def multiply(matrix: Matrix, vector: Singles, out: Singles) -> None:
-    """Write ``matrix @ vector`` to ``out``, which is left as it is for the empty rows."""
-    for rows in matrix.bundles:
-        a = b = c = d = np.float32(0)
-        for index in range(rows.first, rows.last):
-            weights, columns = matrix.entries[index].weights, matrix.entries[index].columns
-            a += weights[0] * vector[columns[0]]
-            b += weights[1] * vector[columns[1]]
-            c += weights[2] * vector[columns[2]]
-            d += weights[3] * vector[columns[3]]
-        out[rows.rows[0]], out[rows.rows[1]], out[rows.rows[2]], out[rows.rows[3]] = a, b, c, d
+def add_upright(matrix: Matrix, vector: Singles, out: Singles) -> None:
+    """Add ``matrix @ vector`` to a `padded` ``out``."""
+    for band in matrix.lines:
+        total = load(out, band.place)
+        for strip in range(band.first, band.last):
+            weights = load(matrix.weights, LANES * np.int64(strip))
+            total = add_product(total, weights, repeat(vector[matrix.places[strip]]))
+        store(out, band.place, total)
+
+
+@kernel
+def multiply_flat(matrix: Matrix, vector: Singles, out: Singles) -> None:
+    """Write the product with a `padded` vector to ``out``, except for the empty rows."""
+    for row in matrix.lines:
+        total = repeat(0.0)
+        for strip in range(row.first, row.last):
+            weights = load(matrix.weights, LANES * np.int64(strip))
+            total = add_product(total, weights, load(vector, matrix.places[strip]))
+        out[row.place] = add_up(total)

@@ -105,7 +105,11 @@ class Fire:
     def copy(self) -> Self:
         """Return a fire that goes on by itself from the same state."""
         twin = copy.copy(self)
-        twin.heat, twin.flames = copy.deepcopy((self.heat, self.flames))
+        twin.heat, twin.flames = cold(self.physics)
+        for target, source in zip(
+            (*twin.heat, *twin.flames), (*self.heat, *self.flames), strict=True
+        ):
+            target[:] = source
         return twin
 
 

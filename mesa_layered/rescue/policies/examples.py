@@ -1,6 +1,5 @@
 """Examples for the paper's two networks, sampled from scenarios as their fires grow."""
 
-import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +10,7 @@ from mesa_layered.layers import LayerStack
 from mesa_layered.rescue.brigades import FLOW
 from mesa_layered.rescue.fire import EPISODE, Fire
 from mesa_layered.rescue.fire.heat import BURNT_OUT
-from mesa_layered.rescue.observation import Observer
+from mesa_layered.rescue.observation import observe
 from mesa_layered.rescue.scenarios import ignition_points
 from mesa_layered.rescue.sources import CitySource, city_from
 from mesa_layered.rescue.town import town_of
@@ -38,11 +37,10 @@ class _Sampler:
             yield row, fire
 
     def _watch(self, fire: Fire) -> Iterator[dict[str, Any]]:
-        observer = Observer(town_of(fire.city), fire.flames)
         for size in sorted(self.site_sizes):
             if fire.step(EPISODE - fire.cycle, until_burning=size) < size:
                 return
-            yield copy.deepcopy(observer.look(brigades=0))
+            yield observe(town_of(fire.city), fire.flames, brigades=0)
 
 
 @dataclass(frozen=True)

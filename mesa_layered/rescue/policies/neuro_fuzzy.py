@@ -2,9 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
-from mesa_layered.kernels import Floats
 from mesa_layered.layers import (
     Count,
     FuzzySystem,
@@ -14,9 +11,9 @@ from mesa_layered.layers import (
     LayerStack,
     Network,
     Smallest,
+    Weighted,
 )
 from mesa_layered.rescue.city import NEIGHBOURHOOD, City
-from mesa_layered.rescue.fire import MAX_CYCLES
 from mesa_layered.rescue.observation import INPUTS, LINKS
 from mesa_layered.rescue.policies.examples import ExtinguishingExamples, IgnitionExamples
 
@@ -37,6 +34,8 @@ priority                                  | ex is low | ex is high
 dis is low and max_danger is low          | average   | low
 dis is average and max_danger is high     | high      | average
 dis is high and max_danger is average     | average   | low
+
+if max_danger is none then priority is none  # it has no unburned neighbour
 """
 
 _NO_FIRE = 2 * NEIGHBOURHOOD  # the distance to a burning neighbour that a building lacks
@@ -46,7 +45,7 @@ _OF_A_FIRE = {"distance": _NO_FIRE, "fieryness": 0, "burning_time": 0, "fire_are
 def paper_stack(city: City) -> LayerStack:
     """Return the paper's layers, with networks that are yet to be trained on a city."""
     three_fires = [f"{name}_{place}" for place in (1, 2, 3) for name in _OF_A_FIRE]
-    percent = _labels(25, 50, 75, within=(0, 100))
+    percent = FuzzyVariable.from_peaks({"none": 0, "low": 25, "average": 50, "high": 75}, (0, 100))
     danger = {"ef": _labels(17, 50, 80), "area": _labels(250, 500, 1000)}
     priority = {
         "max_danger": percent,
@@ -85,22 +84,16 @@ def paper_stack(city: City) -> LayerStack:
         Layer("danger", FuzzySystem(danger, {"danger": percent}, _DANGER_RULES, **larsen)),
         Layer(
             "worst neighbour",
-            Largest("exposure", missing=-1),
+            Largest("exposure"),
             inputs=["danger", "distance"],
             outputs=["max_danger", "dis"],
         ),
         Layer("priority", FuzzySystem(priority, {"priority": percent}, _PRIORITY_RULES, **larsen)),
-        Layer("rank", _rank),
+        # Most priorities tie, and the youngest fire then goes first.
+        Layer("rank", Weighted([1, -1e-6]), inputs=["priority", "burning_time"]),
     ]
     return LayerStack(layers, inputs=INPUTS, links=LINKS)
 
 
-def _labels(*peaks: float, within: tuple[float, float] | None = None) -> FuzzyVariable:
-    return FuzzyVariable.from_peaks(
-        dict(zip(("low", "average", "high"), peaks, strict=True)), within
-    )
-
-
-def _rank(priority: Floats, dis: Floats, burning_time: Floats) -> Floats:
-    """Break the many ties of priority for the youngest fire. One that threatens nothing is last."""
-    return np.where(dis < 0, -1, priority) - burning_time / (100 * MAX_CYCLES)
+def _labels(*peaks: float) -> FuzzyVariable:
+    return FuzzyVariable.from_peaks(dict(zip(("low", "average", "high"), peaks, strict=True)))

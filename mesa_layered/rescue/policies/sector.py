@@ -5,7 +5,7 @@ import math
 from mesa_layered.kernels import Record, Records, kernel
 from mesa_layered.rescue.brigades import NOTHING
 from mesa_layered.rescue.fire.heat import Flames, is_unburned
-from mesa_layered.rescue.town import Town, distance, is_target, neighbour_span, threatens
+from mesa_layered.rescue.town import Town, distance, is_target, neighbours_of, threatens
 
 # The best of 128 choices on the training fires of Kobe and the default city.
 _SECTORS = 4
@@ -72,8 +72,7 @@ def _worth(team: Record, town: Town, flames: Flames, sector: int, brigades: Reco
             work += 1 + building.area / (_AREA_PER_CYCLE * len(brigades))
             for brigade in brigades:
                 metres = min(metres, distance(town, brigade.node, fire))
-            first, last = neighbour_span(town, fire)
-            for neighbour in town.neighbours[first:last]:
+            for neighbour in neighbours_of(town, fire):
                 if neighbour.distance <= _BORDER and is_unburned(
                     flames.fieryness[neighbour.building]
                 ):

@@ -1,0 +1,152 @@
+"""A stack as arrays, and the compiled loop that runs its layers one after another."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mesa_layered.kernels import Floats, Indices, Record, Records, kernel, record, view
+from mesa_layered.layers.columns import all_finite
+from mesa_layered.layers.fuzzy.inference import infer
+from mesa_layered.layers.neighbours import add_by_owner, pick
+from mesa_layered.layers.network import feed_forward
+from mesa_layered.layers.operations import COUNT, FUZZY, NETWORK, PICK, PYTHON, WEIGHTED, Rows
+from mesa_layered.layers.weighted import weigh
+
+DONE, NOT_FINITE = -1, -2
+NO_END = -1
+
+STEP = record(
+    code="i8",
+    options=("f8", 3),
+    first_array="i8",
+    reads=("i8", 2),  # the span of its inputs in the machine's reads
+    read_kind="i8",
+    writes=("i8", 2),  # the span of its outputs in the table
+    write_kind="i8",
+    owners="i8",  # for a gathering, the end of the link that gets the outputs
+)
+READ = record(variable="i8", end="i8")
+ARRAY = record(first="i8", last="i8", rows="i8", columns="i8")
+
+
+class Machine(NamedTuple):
+    """All that `run` needs. The first five arrays are constant.
+
+    Attributes:
+        steps: A `STEP` for each operation.
+        reads: Each input of each step: a row of the table, and a row of the ends or `NO_END`.
+        arrays: Where the steps' constants are in the next two.
+        floats: The constants that are numbers.
+        indices: The constants that are indices.
+        lengths: How many rows each kind has now.
+        table: A row for each variable, filled as far as its kind is long.
+        ends: For each link, a row with its first ends and a row with its second.
+        inputs: Room for one step's inputs.
+        outputs: Room for its outputs.
+        picks: Room for the neighbours that it picks.
+        scratch: Room for its work.
+    """
+
+    steps: Records
+    reads: Records
+    arrays: Records
+    floats: Floats
+    indices: Indices
+    lengths: Rows
+    table: Floats
+    ends: Rows
+    inputs: Floats
+    outputs: Floats
+    picks: Rows
+    scratch: Floats
+
+
+@kernel
+def run(machine: Machine, first: int) -> int:
+    """Run the steps from ``first`` on, and return `DONE`, `NOT_FINITE` or a step for Python.
+
+    That step's inputs are then in ``machine.inputs``.
+    """
+    for index in range(first, len(machine.steps)):
+        step = machine.steps[index]
+        inputs = _shaped(
+            machine.inputs, step.reads[1] - step.reads[0], machine.lengths[step.read_kind]
+        )
+        _fetch(machine, step, inputs)
+        if not all_finite(inputs):
+            return NOT_FINITE
+        if step.code == PYTHON:
+            return index
+        rows = machine.lengths[step.write_kind]
+        outputs = _shaped(machine.outputs, step.writes[1] - step.writes[0], rows)
+        _operate(machine, step, inputs, outputs)
+        for output, values in enumerate(outputs):
+            copy(values, machine.table[step.writes[0] + output])
+        if not all_finite(outputs):
+            return NOT_FINITE
+    return DONE
+
+
+@kernel
+def copy(source: Floats | Rows, target: Floats | Rows) -> None:
+    """Copy an array to the start of another."""
+    for index in range(len(source)):
+        target[index] = source[index]
+
+
+@view
+def _shaped(room: Floats, rows: int, columns: int) -> Floats:
+    return room[: rows * columns].reshape(rows, columns)
+
+
+@view
+def _constant(pool: Floats, array: Record) -> Floats:
+    return pool[array.first : array.last].reshape(array.rows, array.columns)
+
+
+@kernel
+def _fetch(machine: Machine, step: Record, inputs: Floats) -> None:
+    """Copy a step's inputs. The rows of a link get those of the rows at their ends too."""
+    for index, target in enumerate(inputs):
+        read = machine.reads[step.reads[0] + index]
+        values = machine.table[read.variable]
+        if read.end == NO_END:
+            copy(values[: len(target)], target)
+        else:
+            rows = machine.ends[read.end]
+            for link in range(len(target)):
+                target[link] = values[np.uint64(rows[link])]
+
+
+@kernel
+def _operate(machine: Machine, step: Record, inputs: Floats, outputs: Floats) -> None:
+    arrays, floats, options = machine.arrays[step.first_array :], machine.floats, step.options
+    if step.code == FUZZY:
+        infer(
+            _constant(machine.indices, arrays[0]),
+            _constant(floats, arrays[1]),
+            _constant(machine.indices, arrays[2]),
+            _constant(machine.indices, arrays[3]),
+            _constant(floats, arrays[4])[0],
+            _constant(floats, arrays[5]),
+            _constant(floats, arrays[6]),
+            (options[0] > 0, int(options[1]), options[2]),
+            _shaped(machine.scratch, 4, len(machine.scratch) // 4),
+            inputs,
+            outputs[0],
+        )
+    elif step.code == NETWORK:
+        hidden, output = _constant(floats, arrays[0]), _constant(floats, arrays[1])
+        units = _shaped(machine.scratch, len(hidden), len(machine.scratch) // len(hidden))
+        feed_forward(
+            hidden, output, _constant(floats, arrays[2]), options[0] > 0, inputs, units, outputs
+        )
+    elif step.code == WEIGHTED:
+        weigh(_constant(floats, arrays[0])[0], inputs, 0, outputs[0])
+    elif step.code == PICK:
+        owners = machine.ends[step.owners, : inputs.shape[1]]
+        picks = _shaped(machine.picks, outputs.shape[1], len(outputs) // len(inputs))
+        pick(inputs, owners, options[0], _constant(floats, arrays[0])[0], picks, outputs)
+    else:
+        owners = machine.ends[step.owners, : inputs.shape[1]]
+        add_by_owner(inputs, owners, step.code == COUNT, outputs)

@@ -1,0 +1,43 @@
+"""The simplest method: a weighted sum."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.kernels import Floats, kernel
+from mesa_layered.layers.operations import WEIGHTED, Operation
+
+
+@dataclass(frozen=True)
+class Weighted:
+    """Multiplies each input by its weight, and adds them up with a bias."""
+
+    weights: Sequence[float]
+    bias: float = 0.0
+
+    def __post_init__(self) -> None:
+        weights = tuple(checks.finite_array("weights", self.weights).ravel().tolist())
+        vars(self).update(weights=weights, bias=checks.number("bias", self.bias))
+
+    def operations(self, inputs: int) -> list[Operation]:
+        """See `Compilable`."""
+        if inputs != len(self.weights):
+            raise ValueError(f"It has {len(self.weights)} weights for {inputs} inputs.")
+        return [Operation(WEIGHTED, 1, [np.array([[*self.weights, self.bias]])])]
+
+    def __str__(self) -> str:
+        return "weighted sum"
+
+
+@kernel
+def weigh(weights: Floats, table: Floats, first: int, sums: Floats) -> None:
+    """Write a weighted sum of a table's rows, from the column ``first`` on. The bias comes last."""
+    bias = weights[-1]
+    for example in range(len(sums)):
+        sums[example] = bias
+    for row in range(len(weights) - 1):
+        weight, values = weights[row], table[row, first:]
+        for example in range(len(sums)):
+            sums[example] += weight * values[example]
