@@ -6,8 +6,10 @@ import pytest
 from matplotlib.image import imread
 from typer.testing import CliRunner
 
+from mesa_layered import rescue
 from mesa_layered.cli import app
 from mesa_layered.pursuit import METRICS, POLICIES
+from tests.rescue.towns import write_legacy
 
 
 @pytest.fixture
@@ -16,22 +18,23 @@ def invoke(tmp_path, monkeypatch):
     return lambda line: CliRunner().invoke(app, line.split(), env={"COLUMNS": "80"})
 
 
+def run_batch(pytestconfig, world, options):
+    command = [sys.executable, pytestconfig.rootpath / "batch" / f"{world}.py", *options.split()]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", check=True)
+    return " ".join(done.stdout.split())
+
+
 def test_compare_and_the_batch_script_give_the_same_rows_and_tables(invoke, tmp_path, pytestconfig):
     result = invoke(
         "compare pursuit --seeds 2 --first-seed 3 --set generations=5 --set predators=4,8"
     )
     assert result.exit_code == 0, result.output
     options = "--seeds 2 --first-seed 3 --generations 5 --predators 4 8 --jobs 2 --out batch.csv"
-    batch = subprocess.run(
-        [sys.executable, pytestconfig.rootpath / "batch" / "pursuit.py", *options.split()],
-        capture_output=True,
-        encoding="utf-8",
-        check=True,
-    )
+    printed = run_batch(pytestconfig, "pursuit", options)
 
     folder = tmp_path / "results" / "pursuit"
     assert (folder / "runs.csv").read_text() == (tmp_path / "batch.csv").read_text()
-    assert " ".join(batch.stdout.split()) in " ".join(result.stdout.split())
+    assert printed in " ".join(result.stdout.split())
     runs = pd.read_csv(folder / "runs.csv")
     settings = ["predators", "generations", "size", "obstacles", "prey"]
     assert list(runs.columns) == ["policy", "seed", *settings, *METRICS]
@@ -40,6 +43,40 @@ def test_compare_and_the_batch_script_give_the_same_rows_and_tables(invoke, tmp_
     assert "…" not in result.stdout
     for name in ("captures.png", "energy.png"):
         assert imread(folder / name).std() > 0.05
+
+
+def test_so_do_they_for_rescue(invoke, tmp_path, pytestconfig):
+    result = invoke("compare rescue --seeds 2 --first-seed 3 --set site_size=5,20")
+    assert result.exit_code == 0, result.output
+    options = "--seeds 2 --first-seed 3 --site-size 5 20 --jobs 1 --out batch.csv"
+    printed = run_batch(pytestconfig, "rescue", options)
+
+    folder = tmp_path / "results" / "rescue"
+    assert (folder / "runs.csv").read_text() == (tmp_path / "batch.csv").read_text()
+    assert printed in " ".join(result.stdout.split())
+    runs = pd.read_csv(folder / "runs.csv")
+    settings = ["site_size", "sites", "brigades", "blockades"]
+    assert list(runs.columns) == ["policy", "seed", *settings, *rescue.METRICS]
+    assert len(runs) == len(rescue.POLICIES) * 2 * 2 * 2
+    assert imread(folder / "score.png").std() > 0.05
+
+
+def test_the_default_sweep_keeps_to_the_sizes_that_a_map_allows(invoke, tmp_path):
+    write_legacy(tmp_path)
+    result = invoke("compare rescue --map . --policies none,sector --seeds 2")
+    assert result.exit_code == 0, result.output
+    assert set(pd.read_csv(tmp_path / "results/rescue/runs.csv")["site_size"]) == {1}
+    assert rescue.paper_settings({"map": rescue.generate_city(30)})["site_size"] == [5, 10]
+
+
+def test_burn_writes_a_row_for_each_building_and_overwrites_only_its_own(invoke, tmp_path):
+    write_legacy(tmp_path)
+    for _ in range(2):
+        assert invoke("burn --map . --ignite 2 --cycles 1 --out new/fire.csv").exit_code == 0
+    rows = (tmp_path / "new" / "fire.csv").read_text().split()
+    assert rows == ["building_id,ignition_cycle,burnout_cycle", "1,,", "2,0,", "3,,"]
+    assert "gisini.txt exists" in invoke("burn --out gisini.txt").stderr
+    assert "Refuge" in (tmp_path / "gisini.txt").read_text()
 
 
 def test_words_are_read_as_values_and_one_seed_is_enough(invoke, tmp_path):
@@ -68,6 +105,9 @@ def test_words_are_read_as_values_and_one_seed_is_enough(invoke, tmp_path):
         ("pursuit --set size=9 --set size=8", "twice"),
         ("pursuit --set seed=1", "not a setting"),
         ("pursuit --seeds 0", "seeds must be at least 1"),
+        ("pursuit --map here", "--map is for the rescue world"),
+        ("rescue --map here", "There is no map at here"),
+        ("rescue --set site_size=20,900", "732 buildings that can"),
     ],
 )
 def test_bad_input_exits_with_status_2_and_writes_nothing(invoke, tmp_path, line, words):
@@ -75,6 +115,16 @@ def test_bad_input_exits_with_status_2_and_writes_nothing(invoke, tmp_path, line
     assert result.exit_code == 2
     assert words in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [("--ignite 1,x", "such as 12,34"), ("--ignite 0", "the id 0"), ("--cycles -1", "at least 0")],
+)
+def test_so_does_a_bad_burn(invoke, tmp_path, options, words):
+    result = invoke(f"burn {options} --out fire.csv")
+    assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
+    assert words in result.stderr
 
 
 def test_help_imports_nothing_heavy():

@@ -6,7 +6,9 @@ import pytest
 
 from mesa_layered import compare
 from mesa_layered.pursuit import PursuitModel
+from mesa_layered.rescue import RescueModel
 from models.pursuit import run as pursuit_run
+from models.rescue import run as rescue_run
 from models.wolf_sheep import agents, model, run
 
 
@@ -39,6 +41,12 @@ def test_the_example_predators_capture(name):
     assert example.history["capture_rate"].mean() > 0.2
 
 
+def test_the_example_brigades_save_buildings():
+    found = compare(RescueModel, rescue_run.POLICIES, seeds=3, jobs=1, progress=False)
+    lost = found.runs.groupby("policy")["lost_fraction"].mean()
+    assert lost["firebreaker"] < 0.65 * lost["none"]
+
+
 def test_the_models_import_only_public_names(pytestconfig):
     modules = {
         node.module
@@ -46,4 +54,4 @@ def test_the_models_import_only_public_names(pytestconfig):
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("mesa_layered")
     }
-    assert modules == {"mesa_layered", "mesa_layered.pursuit"}
+    assert modules == {"mesa_layered", "mesa_layered.pursuit", "mesa_layered.rescue"}

@@ -30,6 +30,11 @@ class Comparison:
         """The settings that take more than one value."""
         return [name for name in self.settings if self.runs[name].nunique(dropna=False) > 1]
 
+    def pooled(self) -> "Comparison":
+        """Return the runs averaged over the settings, so that each seed counts once."""
+        means = self.runs.groupby(["policy", "seed"], sort=False)[list(self.metrics)].mean()
+        return Comparison(means.reset_index(), [], self.metrics)
+
     def summary(self) -> pd.DataFrame:
         """Return each metric's mean over seeds and its 95% interval, by policy and setting."""
         return self._intervals(self.runs)

@@ -17,7 +17,9 @@ def measure(
     ``length`` is what it must be.
     """
     try:
-        lengths = {len(values[name]) for name in names if hasattr(values[name], "__len__")}
+        lengths: set[int | None] = {
+            len(values[name]) for name in names if hasattr(values[name], "__len__")
+        }
         (found,) = (lengths or {None}) if length is None else lengths | {length}
     except (LookupError, TypeError, ValueError):
         raise _misshapen(values, names, length) from None

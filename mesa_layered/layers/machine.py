@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mesa_layered.kernels import Floats, Indices, Record, Records, kernel, record, view
 from mesa_layered.layers.columns import all_finite
@@ -88,19 +89,19 @@ def run(machine: Machine, first: int) -> int:
 
 
 @kernel
-def copy(source: Floats | Rows, target: Floats | Rows) -> None:
+def copy(source: NDArray, target: NDArray) -> None:
     """Copy an array to the start of another."""
     for index in range(len(source)):
         target[index] = source[index]
 
 
 @view
-def _shaped(room: Floats, rows: int, columns: int) -> Floats:
+def _shaped(room: NDArray, rows: int, columns: int) -> NDArray:
     return room[: rows * columns].reshape(rows, columns)
 
 
 @view
-def _constant(pool: Floats, array: Record) -> Floats:
+def _constant(pool: NDArray, array: Record) -> NDArray:
     return pool[array.first : array.last].reshape(array.rows, array.columns)
 
 

@@ -20,7 +20,7 @@ _BLOCK = 128  # examples at a time, to stay in the cache
 
 
 class Weights(NamedTuple):
-    """A trained network, for inputs in their own units. Each row is a unit, and ends in its bias."""
+    """A trained network, for unscaled inputs. Each row is a unit, and ends in its bias."""
 
     hidden: Floats
     output: Floats

@@ -50,7 +50,7 @@ def _grow(city: City, seed: int, site_size: int, sites: int, training: bool) -> 
         if size >= site_size:
             fires[row] = fire
         if len(fires) == sites:
-            return fire if sites == 1 else _together(city, fires)
+            return functools.reduce(Fire.join, fires.values())
         if tries >= sites * max(_FEWEST_TRIES, _EFFORT // len(city.buildings)):
             break
     if fires:
@@ -62,13 +62,3 @@ def _grow(city: City, seed: int, site_size: int, sites: int, training: bool) -> 
         f"No fire in {city} reaches site_size={site_size} within {EPISODE} cycles. "
         f"The largest of {tries:,} had {largest} buildings alight at once. Choose a smaller size."
     )
-
-
-def _together(city: City, fires: dict[int, Fire]) -> Fire:
-    """Light the sites one after another, so that all reach their size at the same time."""
-    together, release = Fire(city), max(fire.cycle for fire in fires.values())
-    for row in sorted(fires, key=lambda row: -fires[row].cycle):
-        together.step(release - fires[row].cycle - together.cycle)
-        together.ignite([city.buildings["id"][row]])
-    together.step(release - together.cycle)
-    return together

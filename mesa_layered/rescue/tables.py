@@ -1,6 +1,5 @@
 """The numbers behind the paper's figure 4, for a terminal."""
 
-import dataclasses
 from collections.abc import Iterator
 
 from rich.console import Group
@@ -34,11 +33,7 @@ def _scores(comparison: Comparison) -> Iterator[Table]:
 
 
 def _overall(comparison: Comparison) -> Table:
-    # A seed's sizes often grow from one fire, so each seed counts once.
-    by_seed = comparison.runs.groupby(["policy", "seed"], sort=False)[
-        list(comparison.metrics)
-    ].mean()
-    pooled = dataclasses.replace(comparison, runs=by_seed.reset_index(), settings=[])
+    pooled = comparison.pooled()
     summary = pooled.summary().set_index(["metric", "policy"])
     lost = summary.loc["lost_fraction"]
     columns = {

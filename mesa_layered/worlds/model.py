@@ -1,7 +1,6 @@
 """The seed, the agents' ids and the results of a built-in world."""
 
 import inspect
-import itertools
 from collections.abc import Iterable
 from typing import Any
 
@@ -23,14 +22,14 @@ class WorldModel(mesa.Model):
         self.seed = _choose_seed(rng, extra.pop("seed", None))
         for name in extra:
             checks.one_of("setting", name, list(defaults_of(world)))
-        self._agent_ids = itertools.count(1)
+        self._last_agent_id = 0
         super().__init__(rng=self.seed)
 
     def register_agent(self, agent: Any) -> None:
         """Add an agent, as Mesa does when one is made."""
         # Mesa 3.3 counts ids in a table of all models ever made, which keeps them in memory.
         if getattr(mesa.Agent, "_ids", {}).pop(self, None):
-            agent.unique_id = next(self._agent_ids)
+            agent.unique_id = self._last_agent_id = self._last_agent_id + 1
         super().register_agent(agent)
 
 

@@ -4,13 +4,16 @@ Numba does that by itself only in long plain loops. The order of the arithmetic 
 results are the same on a processor that has no such instructions. Bounds are not checked.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
 
 LANES = 8
+
+# What it makes is called without the first argument.
+_instruction: Callable[[Any], Callable[..., Any]] = extending.intrinsic
 
 
 class _Lanes(types.Type):
@@ -21,7 +24,9 @@ _LANES = _Lanes("lanes")
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _SINGLES = types.Array(types.float32, 1, "C")
 
-register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+extending.register_model(_Lanes)(
+    lambda manager, kind: extending.models.PrimitiveModel(manager, kind, _VECTOR)
+)
 
 
 def _address(context: Any, builder: Any, array: Any, start: Any) -> Any:
@@ -29,7 +34,7 @@ def _address(context: Any, builder: Any, array: Any, start: Any) -> Any:
     return builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
 
 
-@intrinsic
+@_instruction
 def load(typing: Any, array: Any, start: Any) -> Any:
     """Return ``array[start : start + 8]``."""
 
@@ -39,7 +44,7 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     return _LANES(_SINGLES, types.intp), emit
 
 
-@intrinsic
+@_instruction
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Set ``array[start : start + 8]``."""
 
@@ -49,7 +54,7 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.none(_SINGLES, types.intp, _LANES), emit
 
 
-@intrinsic
+@_instruction
 def repeat(typing: Any, number: Any) -> Any:
     """Return a number eight times."""
 
@@ -62,7 +67,7 @@ def repeat(typing: Any, number: Any) -> Any:
     return _LANES(types.float32), emit
 
 
-@intrinsic
+@_instruction
 def add_product(typing: Any, total: Any, one: Any, other: Any) -> Any:
     """Return ``total + one * other``, lane by lane."""
 
@@ -72,7 +77,7 @@ def add_product(typing: Any, total: Any, one: Any, other: Any) -> Any:
     return _LANES(_LANES, _LANES, _LANES), emit
 
 
-@intrinsic
+@_instruction
 def add_up(typing: Any, lanes: Any) -> Any:
     """Return the sum of the lanes."""
 

@@ -11,7 +11,8 @@ from mesa_layered.rescue.fire.lanes import LANES, add_product, add_up, load, rep
 
 Singles: TypeAlias = NDArray[np.float32]
 
-_LINE = record(place="u4", first="u4", last="u4")
+_LINE = record(place="u4", end="u4")
+_FIRST, _NEXT = np.uint64(0), np.uint64(1)
 # Lines are sorted among so many at a time, so that a large city's stay near their neighbours'.
 _WINDOW = 1024
 
@@ -20,7 +21,7 @@ class Matrix(NamedTuple):
     """A matrix in strips of eight entries, which serves well where entries lie side by side.
 
     Attributes:
-        lines: For each row, or band of eight rows, its place and the span of its strips.
+        lines: For each row, or band of eight rows, its place and where its strips end.
         places: Where each strip lies along its line.
         weights: The strips' entries, one strip after another.
     """
@@ -51,11 +52,10 @@ def in_strips(matrix: sparse.csr_array, *, upright: bool) -> Matrix:
     )
     order = np.lexsort((lengths, np.arange(len(lines)) // _WINDOW))
     moved = order.argsort()[line_of].argsort(kind="stable")
-    ends = np.cumsum(lengths[order])
+    sorted_lines = np.empty(len(lines), _LINE)
+    sorted_lines["place"], sorted_lines["end"] = lines[order], np.cumsum(lengths[order])
     return Matrix(
-        np.rec.fromarrays([lines[order], ends - lengths[order], ends], _LINE).view(
-            _LINE, np.ndarray
-        ),
+        sorted_lines,
         (strips % matrix.shape[1])[moved].astype(np.uint32),
         aligned(weights[moved].ravel()),
     )
@@ -72,20 +72,24 @@ def aligned(values: NDArray) -> Singles:
 @kernel
 def add_upright(matrix: Matrix, vector: Singles, out: Singles) -> None:
     """Add ``matrix @ vector`` to a `padded` ``out``."""
+    strip = _FIRST
     for band in matrix.lines:
         total = load(out, band.place)
-        for strip in range(band.first, band.last):
+        while strip < band.end:
             weights = load(matrix.weights, LANES * np.int64(strip))
             total = add_product(total, weights, repeat(vector[matrix.places[strip]]))
+            strip += _NEXT
         store(out, band.place, total)
 
 
 @kernel
 def multiply_flat(matrix: Matrix, vector: Singles, out: Singles) -> None:
     """Write the product with a `padded` vector to ``out``, except for the empty rows."""
+    strip = _FIRST
     for row in matrix.lines:
         total = repeat(0.0)
-        for strip in range(row.first, row.last):
+        while strip < row.end:
             weights = load(matrix.weights, LANES * np.int64(strip))
             total = add_product(total, weights, load(vector, matrix.places[strip]))
+            strip += _NEXT
         out[row.place] = add_up(total)

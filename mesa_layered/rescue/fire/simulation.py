@@ -102,6 +102,18 @@ class Fire:
         _time_events(future.physics, future.heat, future.flames, cycles, ignition, burnout)
         return ignition, burnout
 
+    def join(self, other: "Fire") -> Self:
+        """Return a fire with each building as it is in the one of two that has harmed it more."""
+        both, ours, theirs = self.copy(), self.heat, other.heat
+        hotter = (theirs.fuel == ours.fuel) & (theirs.temperature > ours.temperature)
+        taken = (theirs.fuel < ours.fuel) | hotter
+        for name in ("temperature", "fuel", "water", "watered"):
+            np.copyto(getattr(both.heat, name), getattr(theirs, name), where=taken)
+        for target, source in zip(both.flames, other.flames, strict=True):
+            np.copyto(target, source, where=taken)  # type: ignore[arg-type]
+        np.maximum(ours.air, theirs.air, out=both.heat.air)
+        return both
+
     def copy(self) -> Self:
         """Return a fire that goes on by itself from the same state."""
         twin = copy.copy(self)

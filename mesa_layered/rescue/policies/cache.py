@@ -40,6 +40,7 @@ def _trained(city: City) -> LayerStack:
     except ValueError as error:
         raise ValueError(f"neuro-fuzzy cannot be trained on {city}. {error}") from None
     try:
+        path.unlink(missing_ok=True)  # it did not load
         stack.save(path)
     except OSError as error:
         log.warning(f"The trained stack could not be kept: {error}")

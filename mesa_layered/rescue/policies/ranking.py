@@ -9,6 +9,7 @@ from mesa_layered import checks
 from mesa_layered.kernels import Floats, kernel, unchecked
 from mesa_layered.layers import LayerStack
 from mesa_layered.layers.machine import DONE, Machine, copy, run
+from mesa_layered.layers.plan import Plan
 from mesa_layered.rescue.brigades import NOTHING
 from mesa_layered.rescue.fire.heat import Flames
 from mesa_layered.rescue.observation import (
@@ -53,6 +54,20 @@ class _Feed(NamedTuple):
     rank: int
 
 
+def _feed_for(plan: Plan) -> _Feed:
+    kinds, links = list(INPUTS), list(LINKS)
+    inputs = [
+        (VARIABLES.index(name), kinds.index(k)) for k in plan.inputs for name in plan.inputs[k]
+    ]
+    ends = [(2 * links.index(k) + end, kinds.index(k)) for k in plan.links for end in (0, 1)]
+    return _Feed(
+        kinds=np.array([kinds.index(kind) for kind in plan.inputs], np.int64),
+        inputs=np.array(inputs, np.int64),
+        ends=np.array(ends, np.int64).reshape(-1, 2),
+        rank=plan.rows["rank"],
+    )
+
+
 class Ranker:
     """Finds the reachable fire that a stack ranks highest: compiled, if all its layers can be."""
 
@@ -60,16 +75,7 @@ class Ranker:
         self.stack, self.plan = stack, stack.plan("rank")
         self._scene, self._sight = (town, flames, brigades), make_sight(town)
         self._machine = None if self.plan.needs_python else self.plan.machine(_FIRST_CAPACITY)
-        kinds, links, inputs = list(INPUTS), list(LINKS), self.plan.inputs
-        tables = (
-            [(VARIABLES.index(name), kinds.index(k)) for k in inputs for name in inputs[k]],
-            [(2 * links.index(k) + end, kinds.index(k)) for k in self.plan.links for end in (0, 1)],
-        )
-        self._feed = _Feed(
-            np.array([kinds.index(kind) for kind in inputs]),
-            *(np.array(table, np.int64).reshape(-1, 2) for table in tables),
-            self.plan.rows["rank"],
-        )
+        self._feed = _feed_for(self.plan)
 
     def choose(self) -> int:
         """Return a building's row."""

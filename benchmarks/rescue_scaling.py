@@ -1,0 +1,53 @@
+"""Time and memory for each building, in cities of growing size.
+
+Run it from the root of the repository: ``python -m benchmarks.rescue_scaling``.
+"""
+
+import tracemalloc
+from collections.abc import Callable
+
+import pandas as pd
+
+from benchmarks.timing import seconds
+from mesa_layered.rescue import RescueModel, generate_city, neuro_fuzzy
+from mesa_layered.rescue.fire.physics import physics_of
+from mesa_layered.rescue.roads import roads_of
+from mesa_layered.rescue.town import town_of
+
+
+def stages(buildings: int, seed: int) -> dict[str, Callable[[], object]]:
+    """Return the work of one episode in a new city, piece by piece."""
+    stack = neuro_fuzzy()
+
+    def prepare() -> None:
+        city = generate_city(buildings, seed)
+        physics_of(city), town_of(city), roads_of(city, False)
+
+    def model() -> RescueModel:
+        return RescueModel(policy=stack, map=generate_city(buildings, seed), rng=0)
+
+    return {
+        "generating": lambda: generate_city(buildings, seed),
+        "rays, air and roads": prepare,
+        "a scenario": model,
+        "an episode": lambda: model().run_model(),
+        "agents and grid": lambda: model().grid,
+    }
+
+
+def measure(buildings: int) -> dict[str, float]:
+    """Return the microseconds of each stage, and the peak of memory, for each building."""
+    row = {f"{name}, µs": 1e6 * seconds(work) for name, work in stages(buildings, 1).items()}
+    tracemalloc.start()
+    for work in stages(buildings, 2).values():
+        work()
+    row["peak memory, kB"] = tracemalloc.get_traced_memory()[1] / 1000
+    tracemalloc.stop()
+    return {name: value / buildings for name, value in row.items()}
+
+
+if __name__ == "__main__":
+    for warm_up in stages(740, 3).values():
+        warm_up()
+    table = pd.DataFrame({size: measure(size) for size in (740, 7400, 74_000)})
+    print("For each building:", table.round(1).to_string(), sep="\n")
