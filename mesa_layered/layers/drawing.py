@@ -3,10 +3,12 @@
 import textwrap
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple, TypeAlias
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
-from matplotlib.text import Text
 
 from mesa_layered.layers.fuzzy import FuzzySystem
 from mesa_layered.layers.layer import Layer
@@ -14,17 +16,44 @@ from mesa_layered.layers.wiring import Wiring
 
 # Pale shades of Okabe and Ito's colours. The words in each box say the same.
 _INPUT, _LEARNED, _FUZZY, _WRITTEN = "#FFFFFF", "#BBE1F6", "#F8DFA8", "#E6E6E6"
-_COLUMN, _LEVEL = 2.7, 1.05  # inches
+_INK = "#555555"
+_COLUMN, _LEVEL, _LINE = 2.8, 1.05, 0.15  # inches
+
+_Key: TypeAlias = tuple[str, str]  # "kind" or "layer", and its name
+
+
+class _Box(NamedTuple):
+    level: int
+    label: str
+    colour: str
+    needs: dict[_Key, str]  # with the style of the arrow from each
 
 
 def draw(wiring: Wiring, layers: Mapping[str, Layer]) -> Figure:
     """Draw the inputs at the bottom, and each layer above those that it needs."""
-    boxes: dict[tuple[str, str], tuple[int, str, str]] = {}
-    arrows: dict[tuple[tuple[str, str], tuple[str, str]], str] = {}
+    boxes, levels = _boxes(wiring, layers), defaultdict(list)
+    for key, box in boxes.items():
+        levels[box.level].append(key)
+    width, height = _COLUMN * max(2, *map(len, levels.values())), _LEVEL * len(levels)
+    figure = Figure((width, height))
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
+    axes.set_axis_off()
+    places: dict[_Key, float] = {}
+    for row in levels.values():
+        # In the order of what feeds them, to keep arrows from crossing.
+        row.sort(key=lambda key: float(np.mean([places[need] for need in boxes[key].needs] or 0)))
+        for index, key in enumerate(row):
+            places[key] = width * (index + 0.5) / len(row)
+            _draw_box(axes, boxes, places, key)
+    return figure
+
+
+def _boxes(wiring: Wiring, layers: Mapping[str, Layer]) -> dict[_Key, _Box]:
+    boxes = {}
     for kind in {**wiring.inputs, **wiring.links}:
         joins = " ({} to {})".format(*wiring.links[kind]) if kind in wiring.links else ""
-        listed = textwrap.fill(", ".join(wiring.inputs.get(kind, ())), 34)
-        boxes["kind", kind] = 0, f"each {kind}{joins}\n{listed}".strip(), _INPUT
+        listed = textwrap.fill(", ".join(wiring.inputs.get(kind, ())), 38)
+        boxes["kind", kind] = _Box(0, f"each {kind}{joins}\n{listed}".strip(), _INPUT, {})
     for name, layer in layers.items():
         place = wiring.places[name]
         needs = {("layer", other): "--" for other in layer.shaped_by}
@@ -33,52 +62,36 @@ def draw(wiring: Wiring, layers: Mapping[str, Layer]) -> Figure:
             needs[("layer", source) if source else ("kind", wiring.kinds[variable])] = "-"
         if place.link:
             needs["kind", place.link] = "-"
-        arrows |= {(need, ("layer", name)): style for need, style in needs.items()}
         colour = _FUZZY if isinstance(layer.method, FuzzySystem) else _WRITTEN
-        label = f"{name}, for each {place.kind}\n{textwrap.fill(layer.how, 34)}"
-        level = 1 + max(boxes[need][0] for need in needs)
-        boxes["layer", name] = level, label, _LEARNED if layer.examples else colour
+        label = f"{name}, for each {place.kind}\n{textwrap.fill(layer.how, 38)}"
+        level = 1 + max(boxes[need].level for need in needs)
+        boxes["layer", name] = _Box(level, label, _LEARNED if layer.examples else colour, needs)
+    return boxes
 
-    levels = defaultdict(list)
-    for box, (level, _, _) in boxes.items():
-        levels[level].append(box)
-    width, height = _COLUMN * max(2, *map(len, levels.values())), _LEVEL * len(levels)
-    figure = Figure((width, height))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
-    axes.set_axis_off()
-    texts: dict[tuple[str, str], Text] = {}
-    for level, row in levels.items():
-        # Each box goes above the mean of those that feed it, to keep arrows from crossing.
-        below = {b: [texts[a].get_position()[0] for a, to in arrows if to == b] or [0] for b in row}
-        row.sort(key=lambda box: sum(below[box]) / len(below[box]))
-        for index, box in enumerate(row):
-            _, label, colour = boxes[box]
-            texts[box] = axes.text(
-                width * (index + 0.5) / len(row),
-                _LEVEL * (level + 0.5),
-                label,
-                bbox={"boxstyle": "round,pad=0.5", "facecolor": colour, "edgecolor": "#555555"},
-                ha="center",
-                va="center",
-                fontsize=9,
-                parse_math=False,
-            )
-    figure.draw_without_rendering()  # gives the boxes their sizes
-    for (origin, target), style in arrows.items():
-        start, end = texts[origin].get_position(), texts[target].get_position()
-        skips = boxes[target][0] - boxes[origin][0] > 1
-        outward = 1 if start[0] + end[0] >= width else -1
+
+def _draw_box(axes: Axes, boxes: dict[_Key, _Box], places: dict[_Key, float], key: _Key) -> None:
+    def edge(box: _Box, side: int) -> float:
+        return _LEVEL * (box.level + 0.5) + side * _LINE * (box.label.count("\n") + 2) / 2
+
+    box, x, middle = boxes[key], places[key], axes.get_xlim()[1] / 2
+    frame = {"boxstyle": "round,pad=0.5", "facecolor": box.colour, "edgecolor": _INK}
+    axes.text(
+        x, edge(box, 0), box.label, bbox=frame, ha="center", va="center", size=9, parse_math=False
+    )
+    for need, style in box.needs.items():
+        lean = float(np.clip((places[need] - x) / 5, -0.45, 0.45))
+        # An arrow that skips a level bows outward, round the boxes between.
+        bow = (box.level - boxes[need].level > 1) * (
+            0.25 if places[need] + x > 2 * middle else -0.25
+        )
         axes.add_patch(
             FancyArrowPatch(
-                start,
-                end,
-                patchA=texts[origin].get_bbox_patch(),
-                patchB=texts[target].get_bbox_patch(),
-                connectionstyle=f"arc3,rad={0.3 * outward * skips}",
+                (places[need] - lean, edge(boxes[need], 1)),
+                (x + lean, edge(box, -1)),
+                connectionstyle=f"arc3,rad={bow}",
                 arrowstyle="-|>",
                 mutation_scale=12,
                 linestyle=style,
-                color="#555555",
+                color=_INK,
             )
         )
-    return figure

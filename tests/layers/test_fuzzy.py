@@ -98,7 +98,7 @@ def test_a_table_is_its_sentences_however_it_was_saved():
     )
     table = system(
         "\ufeff# Mine\r\n| Y | b IS low | b is high or a is low |\r\n|---|:-:|---|\r\n\r\n"
-        "| A is Low | left | - |\r\n| a is high | RIGHT | left |  # the last\r\n"
+        "| A\u00a0is Low | left | - |\r\n| a is high | RIGHT | left |  # the last\r\n"
     )
     a, b = np.random.default_rng(0).random((2, 50))
     assert answer(table, a, b).tolist() == answer(sentences, a, b).tolist()

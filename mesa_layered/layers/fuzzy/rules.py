@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 from mesa_layered import checks
 
 _MAX_RULE_LENGTH = 2000
-_SENTENCE = re.compile(r"if\b(.+)\bthen\b(.+?)(?:\bwith\s+([-+.\d]\S*))?")
+_SENTENCE = re.compile(r"if\b(.+)\bthen\b(.+?)(?:\bwith\s+(-?\d*\.?\d+(?:e-?\d+)?))?")
 _FORM = "if speed is high and gap is not wide then brake is hard"
 
 Vocabulary: TypeAlias = Mapping[str, Collection[str]]
@@ -59,7 +59,7 @@ def read_rules(text: str, inputs: Vocabulary, outputs: Vocabulary) -> list[Rule]
 
 def _sentences(text: str) -> Iterator[tuple[int, str]]:
     numbered = enumerate(text.removeprefix("\ufeff").splitlines(), 1)
-    lines = [(number, line.partition("#")[0].strip()) for number, line in numbered]
+    lines = [(number, " ".join(line.partition("#")[0].split())) for number, line in numbered]
     filled = [(number, line) for number, line in lines if line.strip("|-: ")]
     for is_table, group in itertools.groupby(filled, lambda item: "|" in item[1]):
         block = list(group)

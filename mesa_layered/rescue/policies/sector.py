@@ -7,7 +7,7 @@ from mesa_layered.rescue.brigades import NOTHING
 from mesa_layered.rescue.fire.heat import Flames, is_unburned
 from mesa_layered.rescue.town import Town, distance, is_target, neighbours_of, threatens
 
-# The best of 128 choices on the training fires of Kobe and the default city.
+# Chosen from 128 variants, on the training fires of Kobe and the default city.
 _SECTORS = 4
 _BORDER = 20.0  # a fire is on the border if an unburned building is within so many metres
 _AREA_PER_CYCLE = 100.0  # what one brigade puts out
