@@ -38,7 +38,8 @@ def compare(
         str, typer.Argument(metavar="WORLD", help="The world to run: pursuit or rescue.")
     ],
     policies: Annotated[
-        str | None, typer.Option(metavar="A,B", help="The policies to compare.  [default: all]")
+        list[str] | None,
+        typer.Option(metavar="A,B", help="The policies to compare.  [default: all]"),
     ] = None,
     seeds: Annotated[int, typer.Option(metavar="N", help="How many seeds to run.")] = 20,
     first_seed: Annotated[int, typer.Option(metavar="K", help="The first seed.")] = 0,
@@ -73,7 +74,7 @@ def compare(
             settings["map"] = [map_path]
         package = importlib.import_module(f"mesa_layered.{world}")
         comparison, folder = package.reproduce(
-            package.POLICIES if policies is None else _split(policies),
+            package.POLICIES if not policies else _split(*policies),
             seeds=seeds,
             first_seed=first_seed,
             settings=settings,
@@ -89,7 +90,7 @@ def burn(
     *,
     map_path: _Map = None,
     ignite: Annotated[
-        str | None,
+        list[str] | None,
         typer.Option(metavar="ID,ID", help="Buildings to set alight.  [default: the map's fires]"),
     ] = None,
     cycles: Annotated[int, typer.Option(metavar="N", help="How long it burns.")] = 300,
@@ -99,13 +100,13 @@ def burn(
     from mesa_layered import saved
 
     with _refusing_bad_input():
-        if not all(part.removeprefix("-").isdecimal() for part in _split(ignite or "")):
+        if not all(part.removeprefix("-").isdecimal() for part in _split(*ignite or ())):
             raise ValueError(f"--ignite takes the ids of buildings, such as 12,34, got {ignite!r}.")
         saved.check_target(out, earlier=b"building_id,ignition_cycle,")
 
         from mesa_layered import rescue
 
-        ids = None if ignite is None else map(int, _split(ignite))
+        ids = map(int, _split(*ignite)) if ignite else None
         events = rescue.burn(map_path, ids, cycles)
         saved.write_whole(out, events.to_csv(index=False))
     ignited, burnt_out = events[["ignition_cycle", "burnout_cycle"]].count()
@@ -136,8 +137,8 @@ def _parse_settings(assignments: list[str]) -> dict[str, list[Any]]:
     return settings
 
 
-def _split(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
+def _split(*texts: str) -> list[str]:
+    return [part.strip() for part in ",".join(texts).split(",") if part.strip()]
 
 
 def _parse_value(text: str) -> Any:

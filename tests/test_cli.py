@@ -72,9 +72,12 @@ def test_the_default_sweep_keeps_to_the_sizes_that_a_map_allows(invoke, tmp_path
 def test_burn_writes_a_row_for_each_building_and_overwrites_only_its_own(invoke, tmp_path):
     write_legacy(tmp_path)
     for _ in range(2):
-        assert invoke("burn --map . --ignite 2 --cycles 1 --out new/fire.csv").exit_code == 0
+        assert (
+            invoke("burn --map . --ignite 2 --ignite 1 --cycles 1 --out new/fire.csv").exit_code
+            == 0
+        )
     rows = (tmp_path / "new" / "fire.csv").read_text().split()
-    assert rows == ["building_id,ignition_cycle,burnout_cycle", "1,,", "2,0,", "3,,"]
+    assert rows == ["building_id,ignition_cycle,burnout_cycle", "1,0,", "2,0,", "3,,"]
     assert "gisini.txt exists" in invoke("burn --out gisini.txt").stderr
     assert "Refuge" in (tmp_path / "gisini.txt").read_text()
 

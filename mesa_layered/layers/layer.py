@@ -5,10 +5,11 @@ from __future__ import annotations
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, KeysView, Mapping, Sequence, Set
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
 from mesa_layered import checks
 from mesa_layered.kernels import Floats
@@ -116,13 +117,23 @@ class Layer:
             return self.model.operations(len(self.inputs))
         return [Operation(PYTHON, len(self.outputs))]
 
+    def frame(self, examples: Floats) -> Any:
+        """Return a row of inputs for each example, with names if the regressor picks by name."""
+        return pd.DataFrame(examples, columns=list(self.inputs)) if self._wants_names else examples
+
+    @functools.cached_property
+    def _wants_names(self) -> bool:
+        parts: dict[str, Any] = getattr(self.method, "get_params", dict)()
+        picks = any(name.rpartition("__")[2] == "transformers" for name in parts)
+        return picks or hasattr(self.method, "feature_names_in_")
+
     def apply(self, columns: Floats) -> Floats:
         """Call a function or a regressor, with a row for each input and for each output."""
         model, outputs = self.model, np.empty((len(self.outputs), columns.shape[1]))
         if not outputs.size:  # scikit-learn refuses an empty table
             return outputs
         if hasattr(model, "predict"):
-            result = model.predict(columns.T).T
+            result = np.transpose(model.predict(self.frame(columns.T)))
         else:
             result = model(*[columns[row] for row in range(len(columns))])  # quicker than *columns
         try:
@@ -137,6 +148,8 @@ class Layer:
 
 def names(what: str, given: str | Iterable[str]) -> tuple[str, ...]:
     """Return one name or several as a tuple, if each is text and comes once."""
+    if isinstance(given, Set) and not isinstance(given, KeysView):
+        raise TypeError(f"{what} must be in order, so give a list and not a set: {given!r}.")
     listed = (given,) if isinstance(given, str) else tuple(given)
     if not all(isinstance(name, str) for name in listed) or len(set(listed)) < len(listed):
         raise ValueError(f"{what} must be names, each given once, got {given!r}.")
@@ -174,7 +187,12 @@ def _check_method(layer: Layer) -> None:
         if (own := _own_names(method)) != (layer.inputs, layer.outputs):
             raise ValueError(f"Its inputs and outputs must be its fuzzy system's: {own}.")
     elif inspect.isfunction(method):
-        inspect.signature(method).bind(*layer.inputs)
+        bound = inspect.signature(method).bind(*layer.inputs).arguments
+        if crossed := [k for k, given in bound.items() if k != given and k in layer.inputs]:
+            raise ValueError(
+                f"Inputs go to parameters in order, so {crossed[0]} would get {bound[crossed[0]]}. "
+                "Put them in the same order."
+            )
     elif layer.trained and (width := sum(op.width for op in layer.operations)) != len(
         layer.outputs
     ):

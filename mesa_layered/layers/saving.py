@@ -1,6 +1,7 @@
 """What is saved of a layer: its fuzzy system, or what it has learned. Code stays in code."""
 
 import dataclasses
+import numbers
 from typing import Any
 
 from mesa_layered import checks
@@ -24,6 +25,7 @@ def layer_to_data(layer: Layer) -> dict[str, Any]:
         if fit.lessons is None:
             data["fit"]["network"] = fit.model.to_data()
         else:  # only pickle could hold any regressor, so it is fitted again on loading
+            data["fit"]["parameters"] = _parameters(layer.method)
             data["fit"]["lessons"] = [table.tolist() for table in fit.lessons]
     return data
 
@@ -45,8 +47,11 @@ def layer_from_data(layer: Layer, data: dict[str, Any]) -> Layer:
     if "network" in fit:
         model = Network.from_data(fit["network"], inputs, outputs)
     else:
+        for name, own in _parameters(layer.method).items():
+            if (theirs := fit["parameters"].get(name, own)) != own:
+                raise ValueError(f"layer {layer.name!r} was saved with {name}={theirs}, not {own}.")
         lessons = _table(fit["lessons"][0], inputs), _table(fit["lessons"][1], outputs)
-        model = fit_copy(layer.method, *lessons, seed)
+        model = fit_copy(layer, *lessons, seed)
     targets, predictions = (_table(fit[name], outputs) for name in _TESTS)
     constant = _table([fit["constant"]], outputs)[0]
     return dataclasses.replace(layer, fit=Fit(model, seed, constant, targets, predictions, lessons))
@@ -55,6 +60,18 @@ def layer_from_data(layer: Layer, data: dict[str, Any]) -> Layer:
 def _outline(layer: Layer) -> dict[str, Any]:
     method = "fuzzy system" if isinstance(layer.method, FuzzySystem) else layer.how
     return {"inputs": list(layer.inputs), "outputs": list(layer.outputs), "method": method}
+
+
+def _parameters(regressor: Any) -> dict[str, str]:
+    """Return a regressor's settings. Its parts count by their class, and list their own."""
+    plain = (str, numbers.Number, type(None))
+
+    def written(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(written, value))}]"
+        return str(value) if isinstance(value, plain) else type(value).__name__
+
+    return {k: written(v) for k, v in getattr(regressor, "get_params", dict)().items()}
 
 
 def _table(rows: Any, width: int) -> Floats:

@@ -113,6 +113,8 @@ class LayerStack:
         ``values`` holds a number or a 1-D array for each input. For each link it holds two arrays:
         the rows at its one end and at its other. If all are numbers, so are the outputs.
         """
+        if not all(isinstance(name, str) for name in outputs):
+            raise TypeError(f"Name the outputs one by one, as in stack(values, *{outputs[0]!r}).")
         found = Evaluation(self.plan(*outputs), values)
         wanted = outputs or self._wiring.sources
         return {name: found[name].item() if found.single else found[name] for name in wanted}

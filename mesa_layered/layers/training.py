@@ -25,30 +25,32 @@ def train_layer(
     count = scenarios.max() + 1
     held_out = rng.permutation(count)[scenarios] < max(1, round(_HELD_OUT * count))
     lessons, seed = (inputs[~held_out], targets[~held_out]), int(rng.integers(2**31))
-    model = fit_copy(layer.method, *lessons, seed)
+    model = fit_copy(layer, *lessons, seed)
     fit = Fit(
         model,
         seed,
         constant=np.median(lessons[1], axis=0),
         targets=targets[held_out],
-        predictions=np.reshape(model.predict(inputs[held_out]), (-1, len(layer.outputs))),
+        predictions=np.reshape(
+            model.predict(layer.frame(inputs[held_out])), (-1, len(layer.outputs))
+        ),
         lessons=None if isinstance(model, Network) else lessons,
     )
     return dataclasses.replace(layer, fit=fit)
 
 
-def fit_copy(regressor: Any, inputs: Floats, targets: Floats, seed: int) -> Any:
-    """Fit a copy of a regressor, seeding whatever in it has no seed."""
+def fit_copy(layer: Layer, inputs: Floats, targets: Floats, seed: int) -> Any:
+    """Fit a copy of a layer's regressor, seeding whatever in it has no seed."""
     import sklearn.base  # noqa: F401  # only libraries that are loaded can be limited
     from threadpoolctl import threadpool_limits
 
-    model = copy.deepcopy(regressor)
+    model = copy.deepcopy(layer.method)
     for part in (model, *getattr(model, "get_params", dict)().values()):
         if getattr(part, "random_state", 0) is None:
             part.random_state = seed
     # Threads would make the sums, and so the result, depend on the number of cores.
     with threadpool_limits(1):
-        model.fit(inputs, targets[:, 0] if targets.shape[1] == 1 else targets)
+        model.fit(layer.frame(inputs), targets[:, 0] if targets.shape[1] == 1 else targets)
     return model
 
 

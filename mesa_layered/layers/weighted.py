@@ -18,6 +18,8 @@ class Weighted:
     bias: float = 0.0
 
     def __post_init__(self) -> None:
+        if hasattr(self.weights, "keys"):
+            raise TypeError("weights go with the inputs in order, so give them as a list.")
         weights = tuple(checks.finite_array("weights", self.weights).ravel().tolist())
         vars(self).update(weights=weights, bias=checks.number("bias", self.bias))
 

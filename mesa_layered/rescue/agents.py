@@ -215,7 +215,9 @@ class FireBrigadeAgent(RowAgent):
 
     def _row_of(self, building: Building) -> int:
         if not isinstance(building, Building) or building.model is not self.model:
-            raise TypeError(f"Give one of this model's buildings, got {building!r}.")
+            raise TypeError(
+                f"Give one of this model's buildings, such as model.building(id), got {building!r}."
+            )
         return building.index
 
     def _read(self, field: str) -> Any:

@@ -181,8 +181,8 @@ def _check_buildings(city: City) -> None:
     low, high = city.building_bounds
     spans = np.maximum(high, city.centres) - np.minimum(low, city.centres)
     require(spans.max(axis=1) <= _MAX_BUILDING_SPAN, f"spans more than {_MAX_BUILDING_SPAN:,.0f} m")
-    if not buildings["area"].any():
-        raise ValueError(f"The buildings of {city} have no area. Is the map in the right unit?")
+    if np.median(buildings["area"]) < 1:
+        raise ValueError(f"Most buildings of {city} have no area. Are its coordinates in metres?")
 
 
 def _check_size(city: City) -> None:

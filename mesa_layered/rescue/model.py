@@ -166,9 +166,9 @@ class RescueModel(WorldModel):
         """Return the building that has an id on the map."""
         return self.buildings[self.city.row_of(building_id)]
 
-    def ignite(self, building_id: int) -> None:
-        """Set one more building alight."""
-        self._fire.ignite([building_id])
+    def ignite(self, building: Building | int) -> None:
+        """Set one more building alight, given itself or its id."""
+        self._fire.ignite([building.id if isinstance(building, Building) else building])
 
     def observation(self) -> dict[str, Any]:
         """Return the values that a stack is given now.

@@ -117,6 +117,8 @@ def test_a_table_is_its_sentences_however_it_was_saved():
         ("if a is high then y is left with 2", "weight must be at most 1"),
         ("y | b is low\na is low | left | right", "2 cells under 1"),
         ("if " + "(" * 900 + "a is high" + ")" * 900 + " then y is left", "Word it like"),
+        ("y | b is low\na is low | left\na iss high | left", "Line 3.*Word it like"),
+        ("z | b is low\na is low | left", "first cell must be an output"),
         ("", "No rule ends in 'then y is"),
     ],
     ids=lambda text: text[:30],

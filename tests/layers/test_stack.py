@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.compose import make_column_transformer
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
@@ -125,6 +126,8 @@ def test_a_bad_graph_is_refused_when_it_is_built(layers, message):
         (lambda x: x, {"inputs": ["x", "z"]}, "too many"),
         (Smallest("sees", count=2), {"inputs": ["size"]}, "gives 2 outputs"),
         (Weighted([1, 2]), {"inputs": ["x"]}, "2 weights for 1 inputs"),
+        (lambda x, z: 0, {"inputs": {"x", "z"}}, "not a set"),
+        (lambda x, z: 0, {"inputs": ["z", "x"]}, "x would get z"),
         (ALARM, {"inputs": ["x"]}, "its fuzzy system's"),
     ],
 )
@@ -256,7 +259,9 @@ def test_a_network_predicts_what_scikit_learn_would(monkeypatch):
     np.testing.assert_allclose(network.predict(x), expected.clip(y.min(0), y.max(0)), rtol=1e-10)
 
 
-FOREST = make_pipeline(StandardScaler(), RandomForestRegressor(3))
+FOREST = make_pipeline(
+    make_column_transformer((StandardScaler(), ["doubled"])), RandomForestRegressor(3)
+)
 
 
 @pytest.mark.parametrize("method", [None, FOREST], ids=["network", "forest"])
@@ -301,6 +306,9 @@ def test_a_file_loads_after_reformatting_but_not_into_another_stack(tmp_path):
     assert learning().load(path).trained
     with pytest.raises(ValueError, match="method 1-6-1 network, not 1-3-1 network"):
         learning(Network(3)).load(path)
+    trained(learning(KNeighborsRegressor(1))).save(path)
+    with pytest.raises(ValueError, match="n_neighbors=1, not 9"):
+        learning(KNeighborsRegressor(9)).load(path)
 
 
 def test_a_used_stack_can_go_to_another_process():

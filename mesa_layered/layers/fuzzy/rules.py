@@ -46,7 +46,7 @@ def read_rules(text: str, inputs: Vocabulary, outputs: Vocabulary) -> list[Rule]
             if len({name.lower() for name in names}) < len(names):
                 raise ValueError(f"These names differ only in letter case: {', '.join(names)}.")
     rules = []
-    for number, sentence in _sentences(text):
+    for number, sentence in _sentences(text, outputs):
         try:
             rules.append(_read_rule(sentence, inputs, outputs))
         except ValueError as error:
@@ -57,22 +57,30 @@ def read_rules(text: str, inputs: Vocabulary, outputs: Vocabulary) -> list[Rule]
     return rules
 
 
-def _sentences(text: str) -> Iterator[tuple[int, str]]:
+def _sentences(text: str, outputs: Vocabulary) -> Iterator[tuple[int, str]]:
     numbered = enumerate(text.removeprefix("\ufeff").splitlines(), 1)
     lines = [(number, " ".join(line.partition("#")[0].split())) for number, line in numbered]
     filled = [(number, line) for number, line in lines if line.strip("|-: ")]
     for is_table, group in itertools.groupby(filled, lambda item: "|" in item[1]):
         block = list(group)
-        yield from _table_sentences(block) if is_table else block
+        yield from _table_sentences(block, outputs) if is_table else block
 
 
-def _table_sentences(lines: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+def _table_sentences(
+    lines: list[tuple[int, str]], outputs: Vocabulary
+) -> Iterator[tuple[int, str]]:
     """Read tables that have an output in the corner, conditions as headings and terms inside."""
     headings: list[str] = []
+    corners = {name.lower() for name in outputs}
     for number, line in lines:
         first, *cells = (cell.strip() for cell in line.strip("|").split("|"))
-        if not headings or not re.search(r"\bis\b", first, re.IGNORECASE):
+        if first.lower().strip("'\"") in corners:
             output, headings = first, cells
+        elif not headings:
+            raise ValueError(
+                f"Line {number} of the rules starts a table, so its first cell must be an output "
+                f"({', '.join(outputs)}), got {first!r}."
+            )
         elif len(cells) != len(headings):
             raise ValueError(
                 f"Line {number} of the rules has {len(cells)} cells under {len(headings)} "

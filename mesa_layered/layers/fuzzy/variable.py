@@ -55,6 +55,7 @@ class FuzzyVariable:
             peaks: Where each term is wholly true, in rising order.
             within: The ends of the universe, by default the outer peaks. An output stays in it.
         """
+        checks.subclass("The class of peaks", type(peaks), Mapping)
         places = [checks.number(f"The peak of {name}", peak) for name, peak in peaks.items()]
         low, high = within or (min(places, default=0), max(places, default=0))
         if len(places) < 2 or (np.diff(places) <= 0).any() or low > places[0] or high < places[-1]:

@@ -126,7 +126,7 @@ class Fire:
 
 
 def burn(
-    map: CitySource = None, ignite: Iterable[int] | None = None, cycles: int = EPISODE
+    map: CitySource = None, ignite: Iterable[int] | int | None = None, cycles: int = EPISODE
 ) -> pd.DataFrame:
     """Let a city burn with no brigades.
 
@@ -139,7 +139,8 @@ def burn(
         ``building_id``, ``ignition_cycle`` and ``burnout_cycle``, missing where it did not happen.
     """
     city = city_from(map)
-    ids = list(city.fire_points if ignite is None else ignite)
+    given = city.fire_points if ignite is None else ignite
+    ids = list(given) if isinstance(given, Iterable) else [given]
     if not ids:
         example = city.buildings["id"][city.buildings["fireproof"].argmin()]
         raise ValueError(

@@ -29,6 +29,10 @@ _FIRST_CAPACITY = 1500
 
 def check_stack(stack: LayerStack) -> LayerStack:
     """Return a stack, if it is trained, asks only for what can be seen, and ranks the fires."""
+    if "row" in stack.inputs:
+        raise ValueError(
+            "Build a policy with inputs=INPUTS, links=LINKS, from mesa_layered.rescue."
+        )
     for kind, names in stack.inputs.items():
         seen = INPUTS[checks.one_of("kind of row", kind, INPUTS)]
         for name in names:
@@ -36,10 +40,9 @@ def check_stack(stack: LayerStack) -> LayerStack:
     links = {kind: LINKS.get(kind) for kind in (*stack.links, *stack.inputs.keys() & LINKS)}
     if stack.links != links:
         raise ValueError(f"The links of a policy must be as in {LINKS}, got {dict(stack.links)}.")
-    if stack.kinds.get("rank") != "fire":
-        raise ValueError(
-            "A policy needs an output named 'rank' for each fire. The highest is fought."
-        )
+    if (kind := stack.kinds.get("rank", "")) != "fire":
+        found = f" This one's is for each {kind}: gather it, as with Largest." if kind else ""
+        raise ValueError(f"A policy needs an output named 'rank' for each fire.{found}")
     if not stack.trained:
         raise ValueError("The policy has layers that are not trained. Call its train() first.")
     return stack
