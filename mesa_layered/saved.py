@@ -21,8 +21,9 @@ def check_target(path: str | os.PathLike[str], earlier: bytes) -> None:
         return
     if path.is_file():
         with path.open("rb") as file:
-            if file.read(len(earlier)) in (b"", earlier):
-                return
+            start = file.read(200)
+        if not start or b"".join(earlier.split()) in b"".join(start.split()):
+            return
     raise ValueError(
         f"{path} exists, and is not an earlier file of this kind. Choose another name."
     )
