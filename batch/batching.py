@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import mesa
-import pandas as pd
 from rich.console import Console, Group
 
 from mesa_layered.experiments import Comparison
@@ -50,8 +49,7 @@ def run(
         number_processes=options.jobs,
         max_steps=sys.maxsize,  # the models stop themselves
     )
-    runs = pd.DataFrame(rows).sort_values("RunId", ignore_index=True)
-    comparison = Comparison(runs[["policy", "seed", *settings, *metrics]], list(settings), metrics)
+    comparison = Comparison.from_rows(rows, metrics, settings=settings)
     if options.out:
         comparison.runs.to_csv(options.out, index=False)
     Console().print(tables(comparison))

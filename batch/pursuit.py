@@ -2,14 +2,14 @@
 
 from batching import make_parser, run
 
-from mesa_layered.pursuit import MAIN_SETTINGS, METRICS, POLICIES, PursuitModel, paper_tables
+from mesa_layered.pursuit import METRICS, POLICIES, PursuitModel, paper_settings, paper_tables
 
 if __name__ == "__main__":
     parser = make_parser(__doc__, POLICIES)
-    for name, default in MAIN_SETTINGS.items():
-        parser.add_argument(f"--{name}", type=type(default), nargs="+", default=[default])
+    for name, default in paper_settings().items():
+        parser.add_argument(f"--{name}", type=type(default[0]), nargs="+", default=default)
     options = parser.parse_args()
-    settings = {name: getattr(options, name) for name in MAIN_SETTINGS}
+    settings = {name: getattr(options, name) for name in paper_settings()}
     try:
         run(PursuitModel, options, settings, METRICS, paper_tables)
     except ValueError as error:

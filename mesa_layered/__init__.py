@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mesa_layered.activation import SimultaneousActivation
     from mesa_layered.evolution import Hooks, InnerGA, OuterGA
-    from mesa_layered.experiments import compare
+    from mesa_layered.experiments import (
+        Comparison,
+        ablate,
+        compare,
+        load_policy,
+        save_policy,
+        train,
+        tune,
+    )
     from mesa_layered.layers import (
         Count,
         FuzzySystem,
@@ -25,6 +33,7 @@ __all__ = [
     "AdaptivePreset",
     "Case",
     "CaseLearner",
+    "Comparison",
     "Count",
     "FuzzySystem",
     "FuzzyVariable",
@@ -40,7 +49,12 @@ __all__ = [
     "Smallest",
     "Total",
     "Weighted",
+    "ablate",
     "compare",
+    "load_policy",
+    "save_policy",
+    "train",
+    "tune",
 ]
 
 

@@ -3,11 +3,13 @@
 import ast
 import contextlib
 import importlib
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer import Option
 
 app = typer.Typer(
     add_completion=False,
@@ -17,13 +19,28 @@ app = typer.Typer(
 )
 
 _WORDS = {"true": True, "false": False, "none": None}
-_FIGURES = {"pursuit": "captures.png, energy.png", "rescue": "score.png"}
+_WORLDS = {"pursuit": "PursuitModel", "rescue": "RescueModel"}
+_FAILED, _REFUSED, _INTERRUPTED = 1, 2, 130
 
+_World = Annotated[
+    str, typer.Argument(metavar="WORLD", help="pursuit, rescue, or path/to/model.py:Class.")
+]
+_Assignments = Annotated[
+    list[str] | None,
+    Option(
+        "--set",
+        metavar="NAME=V1,V2",
+        help="A setting of the model, such as predators=4. Several values sweep. Repeatable.",
+    ),
+]
 _Map = Annotated[
     str | None,
-    typer.Option(
+    Option(
         "--map", metavar="PATH", help="A RoboCup Rescue map's folder.  [default: a generated city]"
     ),
+]
+_Steps = Annotated[
+    int | None, Option(metavar="N", help="The most steps in a run.  [default: until it stops]")
 ]
 
 
@@ -34,55 +51,109 @@ def main() -> None:
 
 @app.command()
 def compare(
-    world: Annotated[
-        str, typer.Argument(metavar="WORLD", help="The world to run: pursuit or rescue.")
-    ],
+    context: typer.Context,
+    world: _World,
     policies: Annotated[
-        list[str] | None,
-        typer.Option(metavar="A,B", help="The policies to compare.  [default: all]"),
+        list[str] | None, Option(metavar="A,B", help="Names, or files from train.  [default: all]")
     ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", help="How many seeds to run.")] = 20,
-    first_seed: Annotated[int, typer.Option(metavar="K", help="The first seed.")] = 0,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set",
-            metavar="NAME=V1,V2",
-            help="A setting of the model, such as predators=4. Several values sweep. Repeatable.",
-        ),
-    ] = None,
+    ablate: Annotated[
+        bool, Option("--ablate", help="Compare one policy with itself less each of its layers.")
+    ] = False,
+    seeds: Annotated[int, Option(metavar="N", help="How many seeds to run.")] = 20,
+    first_seed: Annotated[int, Option(metavar="K", help="The first seed.")] = 0,
+    assignments: _Assignments = None,
     map_path: _Map = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="The main one first.  [default: all collected]"),
+    ] = None,
+    lower_is_better: Annotated[
+        list[str] | None, Option(metavar="A,B", help="The metrics of which less is better.")
+    ] = None,
+    baseline: Annotated[
+        str | None, Option(metavar="P", help="The policy to judge by.  [default: the best]")
+    ] = None,
+    steps: _Steps = None,
+    train_runs: Annotated[
+        int, Option(metavar="N", help="Train through so many runs, then test frozen.")
+    ] = 0,
     jobs: Annotated[
-        int | None, typer.Option(metavar="N", help="Processes.  [default: all cores, if it pays]")
+        int | None, Option(metavar="N", help="Processes.  [default: all cores, if it pays]")
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler to run on.")
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="The folder for the results.  [default: results/WORLD]"),
+        Option(metavar="DIR", help="The folder for the results.  [default: results/WORLD]"),
     ] = None,
 ) -> None:
-    """Compare policies on the same seeds, and write tables and plots."""
-    from rich.console import Console
+    """Compare policies on the same seeds, and write tables and a report.
 
-    from mesa_layered import checks
+    If it is interrupted, the same command takes up what is left.
+    """
+    with _exit_statuses():
+        chosen = _split(*policies) if policies else None
+        if ablate and len(chosen or ()) > 1:
+            raise ValueError(f"--ablate takes one policy, got {len(chosen or ())}.")
+        model, paper, settings = _open(world, assignments, map_path)
 
-    with _refusing_bad_input():
-        checks.one_of("world", world, _FIGURES)
-        settings = _parse_settings(assignments or [])
-        if map_path is not None:
-            if world != "rescue" or "map" in settings:
-                raise ValueError("--map is for the rescue world, and not together with --set map=.")
-            settings["map"] = [map_path]
-        package = importlib.import_module(f"mesa_layered.{world}")
-        comparison, folder = package.reproduce(
-            package.POLICIES if not policies else _split(*policies),
+        from mesa_layered import experiments
+
+        is_papers = paper and not (metrics or ablate)
+        place = experiments.Destination(
+            out or Path("results", world.rpartition(":")[2]),
+            or_next=out is None,
+            command=_command(context),
+            figures=paper.paper_figures if is_papers else None,
+        )
+        function: Any = experiments.ablate if ablate else experiments.compare
+        comparison = function(
+            model,
+            chosen[0] if ablate and chosen else chosen,
             seeds=seeds,
             first_seed=first_seed,
-            settings=settings,
+            settings=paper.paper_settings(settings) if paper else settings,
+            metrics=_split(*metrics) if metrics else None,
+            lower_is_better=_split(*lower_is_better) if lower_is_better else None,
+            steps=steps,
+            train_runs=train_runs,
+            out=place,
             jobs=jobs,
-            out=out,
+            scheduler=scheduler,
+            baseline=baseline,
         )
-    Console().print(package.paper_tables(comparison))
-    typer.echo(f"Wrote runs.csv, {_FIGURES[world]} and summary.csv to {folder}")
+    _show(comparison, paper if is_papers else None)
+
+
+@app.command()
+def train(
+    world: _World,
+    *,
+    policy: Annotated[
+        str | None,
+        Option(metavar="P", help="A name, or a file to train further.  [default: the model's]"),
+    ] = None,
+    seed: Annotated[int, Option(metavar="K", help="Fixes the result.")] = 0,
+    runs: Annotated[int, Option(metavar="N", help="How many runs the learners live through.")] = 1,
+    assignments: _Assignments = None,
+    map_path: _Map = None,
+    steps: _Steps = None,
+    out: Annotated[Path, Option(metavar="FILE", help="The file to write, such as team.json.")],
+) -> None:
+    """Train a policy into a file, for compare --policies or for load_policy.
+
+    If it is interrupted, the same command goes on from its last checkpoint.
+    """
+    with _exit_statuses():
+        model, _, settings = _open(world, assignments, map_path)
+
+        from mesa_layered import experiments
+
+        experiments.train(
+            model, policy, out=out, seed=seed, runs=runs, settings=settings, steps=steps
+        )
+    typer.echo(f"The policy is in {out}")
 
 
 @app.command()
@@ -91,23 +162,22 @@ def burn(
     map_path: _Map = None,
     ignite: Annotated[
         list[str] | None,
-        typer.Option(metavar="ID,ID", help="Buildings to set alight.  [default: the map's fires]"),
+        Option(metavar="ID,ID", help="Buildings to set alight.  [default: the map's fires]"),
     ] = None,
-    cycles: Annotated[int, typer.Option(metavar="N", help="How long it burns.")] = 300,
-    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The file to write.")],
+    cycles: Annotated[int, Option(metavar="N", help="How long it burns.")] = 300,
+    out: Annotated[Path, Option(metavar="FILE.csv", help="The file to write.")],
 ) -> None:
     """Let a city burn with no brigades, and write when each building ignites and burns out."""
     from mesa_layered import saved
 
-    with _refusing_bad_input():
+    with _exit_statuses():
         if not all(part.removeprefix("-").isdecimal() for part in _split(*ignite or ())):
             raise ValueError(f"--ignite takes the ids of buildings, such as 12,34, got {ignite!r}.")
         saved.check_target(out, earlier=b"building_id,ignition_cycle,")
 
         from mesa_layered import rescue
 
-        ids = map(int, _split(*ignite)) if ignite else None
-        events = rescue.burn(map_path, ids, cycles)
+        events = rescue.burn(map_path, map(int, _split(*ignite)) if ignite else None, cycles)
         saved.write_whole(out, events.to_csv(index=False))
     ignited, burnt_out = events[["ignition_cycle", "burnout_cycle"]].count()
     typer.echo(
@@ -115,13 +185,65 @@ def burn(
     )
 
 
+def _open(
+    world: str, assignments: list[str] | None, map_path: str | None
+) -> tuple[Any, Any, dict[str, Any]]:
+    """Return the model, its package if it is built in, and the settings."""
+    from mesa_layered import checks
+
+    settings = _parse_settings(assignments or [])
+    if map_path is not None:
+        if world == "pursuit" or "map" in settings:
+            raise ValueError("--map is for the rescue world, and not together with --set map=.")
+        settings["map"] = [map_path]
+    package = None
+    if ".py" not in world:
+        checks.one_of("world", world, [*_WORLDS, "path/to/model.py:Class"])
+        package = importlib.import_module(f"mesa_layered.{world}")
+    return getattr(package, _WORLDS[world]) if package else world, package, settings
+
+
+def _show(comparison: Any, paper: Any) -> None:
+    from rich.console import Console, Group
+
+    from mesa_layered.experiments.report import describe_failures
+    from mesa_layered.experiments.tables import terminal_tables
+
+    failures = describe_failures(comparison)
+    whole = paper and not failures
+    Console().print(
+        paper.paper_tables(comparison) if whole else Group(*terminal_tables(comparison))
+    )
+    typer.echo(
+        f"\n{comparison.verdict()}\n\nWrote report.html, runs.csv and more to {comparison.folder}"
+    )
+    if failures:
+        where = comparison.folder / "failures.txt"
+        typer.echo("\nThe first run that failed had {}:\n{}".format(*failures[0]), err=True)
+        typer.echo(f"All are in {where}. The same command tries them again.", err=True)
+        raise typer.Exit(_FAILED)
+
+
+def _command(context: typer.Context) -> str:
+    """Write out the command, less the options that change no result."""
+    words = ["mesa-layered", "compare", context.params["world"]]
+    for option in context.command.params[1:]:
+        value = context.params[option.name or ""]
+        if option.name not in ("jobs", "scheduler", "out") and value and value != option.default:
+            for each in value if isinstance(value, list | tuple) else [value]:
+                words += [option.opts[0]] if each is True else [option.opts[0], str(each)]
+    return shlex.join(words)
+
+
 @contextlib.contextmanager
-def _refusing_bad_input() -> Iterator[None]:
+def _exit_statuses() -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from None
+    except (ValueError, TypeError, OSError, KeyboardInterrupt) as error:
+        stopped = isinstance(error, KeyboardInterrupt)
+        notes = getattr(error, "__notes__", [])
+        typer.echo(" ".join(["Interrupted." if stopped else f"Error: {error}", *notes]), err=True)
+        raise typer.Exit(_INTERRUPTED if stopped else _FAILED if notes else _REFUSED) from None
 
 
 def _parse_settings(assignments: list[str]) -> dict[str, list[Any]]:

@@ -4,7 +4,6 @@ import contextlib
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -29,17 +28,31 @@ def check_target(path: str | os.PathLike[str], earlier: bytes) -> None:
     )
 
 
-def write_whole(path: str | os.PathLike[str], text: str) -> None:
+def check_writable(folder: Path) -> None:
+    """Refuse a folder that could not be made or written to."""
+    parent = next(p for p in (folder, *folder.absolute().parents) if os.path.exists(p))  # noqa: PTH110
+    if not parent.is_dir() or not os.access(parent, os.W_OK | os.X_OK):
+        raise ValueError(
+            f"Cannot write to {folder}: {parent} is not a folder that you may write to. "
+            "Choose another."
+        )
+
+
+def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write a file so that a crash or a full disk leaves the earlier one as it was."""
     path = Path(path).expanduser().resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".", dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            file.write(text)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def save(path: str | os.PathLike[str], kind: str, content: Any) -> None:
@@ -50,17 +63,24 @@ def save(path: str | os.PathLike[str], kind: str, content: Any) -> None:
 
 
 @contextlib.contextmanager
-def loading(path: str | os.PathLike[str], kind: str) -> Iterator[Any]:
+def loading(path: str | os.PathLike[str], *kinds: str) -> Iterator[Any]:
     """Give what `save` saved. Whatever goes wrong in making sense of it names the file."""
+    with blaming(path):
+        yield _read(Path(path).expanduser(), kinds)
+
+
+@contextlib.contextmanager
+def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Turn any error in using a file's content into one that names the file."""
     try:
-        yield _read(Path(path).expanduser(), kind)
+        yield
     except (OSError, ValueError) as error:
         raise ValueError(f"Cannot load {path}: {error}") from None
     except (LookupError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(f"Cannot load {path}: it is damaged ({error!r}).") from None
 
 
-def _read(path: Path, kind: str) -> Any:
+def _read(path: Path, kinds: tuple[str, ...]) -> Any:
     if path.stat().st_size > _MAX_BYTES:
         raise ValueError(f"it is larger than the limit of {_MAX_BYTES:,} bytes.")
     try:
@@ -71,8 +91,8 @@ def _read(path: Path, kind: str) -> Any:
         raise ValueError("it was not saved by mesa-layered.")
     if data["version"] > _VERSION:
         raise ValueError(f"its format, {data['version']}, is newer. Upgrade mesa-layered.")
-    if data["kind"] != kind:
-        raise ValueError(f"it holds a {data['kind']}, not a {kind}.")
+    if data["kind"] not in kinds:
+        raise ValueError(f"it holds a {data['kind']}, not a {kinds[0]}.")
     if data["sha256"] != _checksum(data["content"]):
         raise ValueError("it is damaged or edited, as its checksum does not match.")
     return data["content"]

@@ -82,6 +82,20 @@ def test_burn_writes_a_row_for_each_building_and_overwrites_only_its_own(invoke,
     assert "Refuge" in (tmp_path / "gisini.txt").read_text()
 
 
+def test_a_users_model_is_trained_compared_and_its_failures_are_shown(
+    invoke, tmp_path, pytestconfig
+):
+    model = f"{pytestconfig.rootpath}/tests/experiments/meadow.py:Meadow"
+    assert invoke(f"train {model} --policy learning --runs 2 --out team.json").exit_code == 0
+    line = f"compare {model} --policies lazy,team.json --seeds 7 --set fails_at=6"
+    result = invoke(f"{line} --jobs 1")
+    assert result.exit_code == 1
+    assert "'team.json' beats 'lazy'" in result.stdout
+    assert "6, and 1 failed" in result.stdout
+    assert "seed=6, fails_at=6:\nTraceback" in result.stderr
+    assert f"mesa-layered {line}</pre>" in (tmp_path / "results/Meadow/report.html").read_text()
+
+
 def test_words_are_read_as_values_and_one_seed_is_enough(invoke, tmp_path):
     result = invoke(
         "compare pursuit --policies auction --seeds 1 --set generations=1 --set walls=TRUE "
@@ -108,6 +122,8 @@ def test_words_are_read_as_values_and_one_seed_is_enough(invoke, tmp_path):
         ("pursuit --set size=9 --set size=8", "twice"),
         ("pursuit --set seed=1", "not a setting"),
         ("pursuit --seeds 0", "seeds must be at least 1"),
+        ("model.py:Model", "There is no model at"),
+        ("pursuit --policies team.json", "Cannot load team.json"),
         ("pursuit --map here", "--map is for the rescue world"),
         ("rescue --map here", "There is no map at here"),
         ("rescue --set site_size=20,900", "732 buildings that can"),

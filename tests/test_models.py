@@ -9,11 +9,11 @@ from mesa_layered.pursuit import PursuitModel
 from mesa_layered.rescue import RescueModel
 from models.pursuit import run as pursuit_run
 from models.rescue import run as rescue_run
-from models.wolf_sheep import agents, model, run
+from models.wolf_sheep import agents, model
 
 
 def test_learning_sheep_beat_random_sheep():
-    comparison = compare(model.WolfSheep, run.POLICIES, seeds=5, jobs=1, progress=False)
+    comparison = compare(model.WolfSheep, seeds=5, jobs=1, progress=False)
     gain = comparison.differences("random").set_index("metric").loc["mean_sheep"]
     assert gain["low"] > 0
 

@@ -80,6 +80,22 @@ class Hooks:
         self.timetable += ((hook, hook.every),)
         self._after_gas = len(self.timetable)
 
+    def rearrange(self, change: Callable[[Hook], Hook | None]) -> None:
+        """Put ``change(hook)`` in the place of each hook, or take it out if that is None."""
+        timetable, self.timetable, self._after_gas = self.timetable, (), 0
+        for hook, every in timetable:
+            if (new := change(hook)) is not None:
+                self.add(new, every=None if isinstance(new, InnerGA | OuterGA) else every)
+
+    def checkpoint(self) -> dict[str, Any]:
+        """Describe what later steps depend on, in what JSON can hold. Records are left out."""
+        return {"steps": self.steps, "rng": self._rng.bit_generator.state}
+
+    def resume(self, checkpoint: dict[str, Any]) -> None:
+        """Go on from a `checkpoint`."""
+        self._rng.bit_generator.state = checkpoint["rng"]
+        self.steps, self._next_look = checks.whole_number("steps", checkpoint["steps"], 0), 0
+
     @property
     def records(self) -> pd.DataFrame:
         """A row for each generation of each population that has a GA."""

@@ -1,6 +1,20 @@
-"""Comparing policies over seeds, on any Mesa model."""
+"""Experiments on any Mesa model: comparing, ablating, tuning and training."""
 
+from mesa_layered.experiments.ablation import ablate
 from mesa_layered.experiments.comparison import Comparison
-from mesa_layered.experiments.runner import compare
+from mesa_layered.experiments.learned import load_policy, save_policy
+from mesa_layered.experiments.runner import Destination, compare
+from mesa_layered.experiments.training import train
+from mesa_layered.experiments.tuning import Tuning, tune
 
-__all__ = ["Comparison", "compare"]
+__all__ = [
+    "Comparison",
+    "Destination",
+    "Tuning",
+    "ablate",
+    "compare",
+    "load_policy",
+    "save_policy",
+    "train",
+    "tune",
+]

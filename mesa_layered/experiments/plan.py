@@ -1,18 +1,47 @@
 """What a comparison will run, checked before any of it starts."""
 
+import dataclasses
+import functools
+import inspect
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
 
 import mesa
 import numpy as np
 
 from mesa_layered import checks
+from mesa_layered.experiments.changes import Adjust, Change, Teach
+from mesa_layered.experiments.learned import read_learned
+from mesa_layered.experiments.loading import declared_policies
 
 MAX_RUNS = 1_000_000
+MAX_SEED = 2**31 - 1
+"""Seeds for training and tuning lie above it, so no test can meet them."""
 
 _RESERVED = ("policy", "seed", "rng")
+
+
+class Policy(NamedTuple):
+    """The arguments that make a model follow a policy, and what is done to it afterwards.
+
+    ``ablated`` is the policy, as it was given, that this is one of the ablations of, in a tuple.
+    """
+
+    arguments: Mapping[str, Any]
+    changes: tuple[Change, ...] = ()
+    ablated: tuple[Any, ...] = ()
+
+
+Policies: TypeAlias = (
+    Iterable[str | os.PathLike[str]]
+    | Mapping[str, Mapping[str, Any] | Policy | str | os.PathLike[str]]
+    | None
+)
+Metrics: TypeAlias = Iterable[str] | Mapping[str, str | Callable[[Any], float]] | None
 
 
 class Variant(NamedTuple):
@@ -21,30 +50,105 @@ class Variant(NamedTuple):
     policy: str
     settings: dict[str, Any]
     arguments: dict[str, Any]
+    changes: tuple[Change, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """All that a worker needs, besides the number of a variant and a seed."""
+
+    model_class: type[mesa.Model]
+    variants: list[Variant]
+    metrics: Metrics = None
+    steps: int | None = None
+    train_runs: int = 0
+
+    def __post_init__(self) -> None:
+        if self.steps is not None:
+            checks.whole_number("steps", self.steps, 1)
+        checks.whole_number("train_runs", self.train_runs, 0, MAX_RUNS)
+        if self.metrics is not None and not isinstance(self.metrics, Mapping):
+            names = [self.metrics] if isinstance(self.metrics, str) else self.metrics
+            vars(self)["metrics"] = {name: name for name in names}
+
+    @functools.cached_property
+    def seed_parameter(self) -> str:
+        """The name under which the model takes its seed."""
+        parameters = inspect.signature(self.model_class).parameters
+        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+        if not (takes_any or parameters.keys() & {"rng", "seed"}):
+            raise TypeError(
+                f"{self.model_class.__name__} takes no seed. Give it a parameter rng=None, "
+                "and pass that on with super().__init__(rng=rng)."
+            )
+        return "seed" if "seed" in parameters and "rng" not in parameters else "rng"
+
+
+def read_policies(model_class: type[mesa.Model], policies: Policies) -> dict[str, Policy]:
+    """Resolve names and files. With no policies, take those that the model declares."""
+    declared = declared_policies(model_class)
+    if policies is None:
+        policies = declared or {"default": {}}
+    if not isinstance(policies, Mapping):
+        listed = [policies] if isinstance(policies, str | os.PathLike) else list(policies)
+        _require_distinct("policies", listed)
+        policies = {str(each): each for each in listed}
+    _require_distinct("policies", list(policies))
+    return {
+        str(name): _read_policy(model_class, declared, name, policies[name]) for name in policies
+    }
+
+
+def one_policy(model_class: type[mesa.Model], policy: Any) -> tuple[str | None, Policy]:
+    """Resolve a name, a file, arguments or None. Also return the name that it goes back to."""
+    read = read_policies(model_class, {"given": {} if policy is None else policy})["given"]
+    files = [change for change in read.changes if isinstance(change, Teach)]
+    return files[0].learned["policy"] if files else policy if isinstance(
+        policy, str
+    ) else None, read
+
+
+def _read_policy(
+    model_class: type,
+    declared: dict[str, Mapping[str, Any]],
+    name: str,
+    given: Any,
+    files: bool = True,
+) -> Policy:
+    if isinstance(given, Policy | Mapping):
+        return given if isinstance(given, Policy) else Policy(given)
+    if not isinstance(given, str | os.PathLike):
+        raise TypeError(
+            f"Policy {name!r} needs a name, a file or the model's arguments: {given!r}."
+        )
+    if given in declared:
+        return Policy(declared[str(given)])
+    if files and (str(given).lower().endswith(".json") or os.path.isfile(given)):  # noqa: PTH113
+        learned = read_learned(given)
+        base = learned["policy"]
+        arguments = (
+            {} if base is None else _read_policy(model_class, declared, name, base, False).arguments
+        )
+        return Policy(arguments, (Teach(learned, frozen=True, source=str(Path(given))),))
+    if "policy" not in inspect.signature(model_class).parameters:
+        if not declared:
+            raise ValueError(
+                f"{model_class.__name__} has no policy {given!r}. Give it a parameter policy, "
+                "or beside it a dict POLICIES with the arguments of each."
+            )
+        checks.one_of("policy", given, declared)
+    return Policy({"policy": given})
 
 
 def plan_variants(
-    policies: Iterable[str] | Mapping[str, Mapping[str, Any]],
-    settings: Mapping[str, Any],
-    seeds: int,
+    model_class: type, policies: Mapping[str, Policy], settings: Mapping[str, Any], seeds: int
 ) -> list[Variant]:
     """Return every policy under every combination of the settings."""
-    if not isinstance(policies, Mapping):
-        names = [policies] if isinstance(policies, str) else list(policies)
-        _require_distinct("policies", names)
-        policies = {name: {"policy": name} for name in names}
-    _require_distinct("policies", list(policies))
-    for name, arguments in policies.items():
-        if not isinstance(arguments, Mapping):
-            raise TypeError(
-                f"Policy {name!r} needs a dict of the model's arguments, got {arguments!r}."
-            )
-
     sweeps = {}
     for name, values in settings.items():
         if name in _RESERVED:
             raise ValueError(f"{name} is not a setting. Choose the policies and seeds instead.")
-        if any(name in arguments for arguments in policies.values()):
+        if any(name in policy.arguments for policy in policies.values()):
             raise ValueError(f"{name} is given both as a setting and by a policy. Keep one.")
         sweeps[name] = values_of(values)
     runs = seeds * len(policies) * math.prod(map(len, sweeps.values()))
@@ -54,9 +158,9 @@ def plan_variants(
 
     choices = [dict(zip(sweeps, row, strict=True)) for row in itertools.product(*sweeps.values())]
     return [
-        Variant(policy, chosen, {**arguments, **chosen})
+        _variant(model_class, name, policy, chosen)
         for chosen in choices
-        for policy, arguments in policies.items()
+        for name, policy in policies.items()
     ]
 
 
@@ -67,15 +171,16 @@ def values_of(setting: Any) -> Sequence[Any]:
     return setting if isinstance(setting, list | tuple | range) else [setting]
 
 
-def build(model_class: type[mesa.Model], variant: Variant, seed: int) -> Any:
-    """Make the model of one run."""
-    model = model_class(**variant.arguments, rng=seed)
-    if not isinstance(getattr(model, "datacollector", None), mesa.DataCollector):
-        raise TypeError(
-            f"{model_class.__name__} needs a mesa.DataCollector in its attribute datacollector: "
-            "the last row that it collects is the result of a run."
-        )
-    return model
+def _variant(model_class: type, name: str, policy: Policy, settings: dict[str, Any]) -> Variant:
+    given = {**policy.arguments, **settings}
+    arguments = {key: value for key, value in given.items() if "." not in key}
+    parameters = inspect.signature(model_class).parameters
+    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+        for key in arguments:
+            checks.one_of("setting", key, [p for p in parameters if p not in ("seed", "rng")])
+    inner = {key: given[key] for key in given if key not in arguments}
+    arguments = getattr(model_class, "read_settings", dict)(arguments)
+    return Variant(name, settings, arguments, (*policy.changes, *[Adjust(inner)] * bool(inner)))
 
 
 def _require_distinct(name: str, values: Sequence[Any]) -> None:

@@ -1,143 +1,210 @@
 """Running every policy on every seed."""
 
-import numbers
-import time
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+import contextlib
+import dataclasses
+import functools
+import logging
+import os
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any
 
-import joblib
-import mesa
+import numpy as np
 import pandas as pd
 
 from mesa_layered import checks
-from mesa_layered.experiments.comparison import Comparison
-from mesa_layered.experiments.plan import MAX_RUNS, Variant, build, plan_variants
+from mesa_layered.experiments.comparison import Comparison, labelled
+from mesa_layered.experiments.folder import ResultFolder
+from mesa_layered.experiments.loading import ModelSource, model_class_from
+from mesa_layered.experiments.plan import (
+    MAX_RUNS,
+    MAX_SEED,
+    Job,
+    Metrics,
+    Policies,
+    plan_variants,
+    read_policies,
+)
+from mesa_layered.experiments.provenance import describe, python_command
+from mesa_layered.experiments.rehearsal import rehearse
+from mesa_layered.experiments.run import Outcome
+from mesa_layered.experiments.workers import Task, Workers
 from mesa_layered.progress import progress_bar
 
-# Workers take a few seconds to start, so a job with less than this left does without them.
-_WORTH_WORKERS = 8.0
 
+@dataclasses.dataclass(frozen=True)
+class Destination:
+    """A folder for `compare`, and more about what goes there.
 
-class _Outcome(NamedTuple):
-    metrics: dict[str, Any]
-    history: pd.DataFrame | None
+    Attributes:
+        path: The folder.
+        or_next: Whether to go on to ``path-2`` and so on if it holds another experiment.
+        command: What the report gives as the way to repeat it; by default a Python call.
+        figures: Draws the figures by name, in place of the usual ones.
+    """
+
+    path: str | os.PathLike[str]
+    or_next: bool = False
+    command: str | None = None
+    figures: Callable[[Comparison], Mapping[str, Any]] | None = None
 
 
 def compare(
-    model_class: type[mesa.Model],
-    policies: Iterable[str] | Mapping[str, Mapping[str, Any]],
+    model: ModelSource,
+    policies: Policies = None,
     *,
     seeds: int = 20,
     first_seed: int = 0,
     settings: Mapping[str, Any] | None = None,
+    metrics: Metrics = None,
+    lower_is_better: Collection[str] | None = None,
+    baseline: str | None = None,
     steps: int | None = None,
+    train_runs: int = 0,
+    out: str | os.PathLike[str] | Destination | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     progress: bool = True,
 ) -> Comparison:
     """Run a model with each policy on the same seeds.
 
-    A run's results are the numbers in the last row of the model's ``datacollector``.
+    A run that raises an error is listed in the result's ``failures``, and the others go on.
 
     Args:
-        model_class: A Mesa model that takes its seed as ``rng``.
-        policies: Values of the model's ``policy`` parameter, or a name for each policy with
-            the arguments that make it.
+        model: A Mesa model class that takes ``rng`` or ``seed``, or ``"path/to/model.py:Class"``.
+        policies: Names, files from `train`, or a dict from each name to the model's arguments.
+            By default the ``POLICIES`` of the model's class or module.
         seeds: How many seeds to run.
         first_seed: The first of them.
-        settings: More arguments for the model. A list, tuple, range or 1-D array is swept.
+        settings: More arguments for the model, or names such as ``"learner.exploration"``.
+            A list, tuple, range or 1-D array is swept.
+        metrics: Names of collected columns or of attributes, or a dict from names to those or to
+            ``f(model)``. By default the numbers in the last row of the model's ``datacollector``.
+        lower_is_better: The metrics of which less is better; by default the model's attribute.
+        baseline: The policy that the verdict holds the others against; by default the best.
         steps: The most steps in a run. By default a run lasts while ``model.running``.
-        jobs: How many processes to use; by default all the cores, if the job is long. The
-            results are the same for any number.
+        train_runs: With 1 or more, each seed first trains through so many runs on other seeds,
+            and is then tested frozen.
+        out: A folder for the tables and the report. Each run is kept there as it ends, and the
+            same call takes up what is left.
+        jobs: How many processes to use; by default all the cores, if the job is long.
+        scheduler: The address of a Dask scheduler to run on. Results are the same anywhere.
         progress: Whether to show a progress bar.
 
     Raises:
         ValueError, TypeError: A policy or setting is bad. No run has started then.
+        KeyboardInterrupt: At Ctrl-C. Its ``comparison`` holds the runs that had ended.
     """
-    checks.subclass("model_class", model_class, mesa.Model)
+    model_class = model_class_from(model)
     seeds = checks.whole_number("seeds", seeds, 1, MAX_RUNS)
-    first_seed = checks.whole_number("first_seed", first_seed, 0)
-    for name, value, most in (("steps", steps, 10**15), ("jobs", jobs, 1024)):
-        if value is not None:
-            checks.whole_number(name, value, 1, most)
-    variants = plan_variants(policies, settings or {}, seeds)
-    for variant in variants:
-        build(model_class, variant, first_seed)
-
+    first_seed = checks.whole_number("first_seed", first_seed, 0, MAX_SEED + 1 - seeds)
+    chosen = read_policies(model_class, policies)
+    if baseline is not None:
+        checks.one_of("baseline", baseline, chosen)
+    variants = plan_variants(model_class, chosen, settings or {}, seeds)
+    job = Job(model_class, variants, metrics, steps, train_runs)
     # Seed by seed, so that the first runs give a fair estimate of the time that all will take.
-    tasks = [(v, seed) for seed in range(first_seed, first_seed + seeds) for v in variants]
-    with progress_bar(progress) as bar:
-        work = _run_all(model_class, tasks, len(variants), steps, jobs)
-        outcomes = list(bar.track(work, total=len(tasks), description="Runs"))
-    by_variant = sorted(range(len(tasks)), key=lambda task: task % len(variants))
-    return _assemble([(*tasks[task], outcomes[task]) for task in by_variant])
+    tasks = [(v, s) for s in range(first_seed, first_seed + seeds) for v in range(len(variants))]
+    workers = Workers(jobs, scheduler, len(tasks))
+
+    about = describe(job, seeds, first_seed)
+    place = out if out is None or isinstance(out, Destination) else Destination(out)
+    folder = ResultFolder(Path(place.path), about, or_next=place.or_next) if place else None
+    command = (place and place.command) or python_command(job, chosen, settings or {}, about)
+    lower = (
+        getattr(model_class, "lower_is_better", ()) if lower_is_better is None else lower_is_better
+    )
+    assemble = functools.partial(
+        _assemble,
+        job,
+        lower_is_better=(lower,) if isinstance(lower, str) else tuple(lower),
+        baseline=baseline,
+        about=about | {"command": command},
+        folder=folder.path if folder else None,
+    )
+    rehearse(job, first_seed)
+
+    with workers, folder or contextlib.nullcontext():
+        outcomes = folder.kept() if folder else {}
+        try:
+            _gather(workers, job, tasks, outcomes, folder, progress)
+            comparison = assemble(outcomes)
+            if place:
+                from mesa_layered.experiments.report import write_folder  # imports Matplotlib
+
+                draw = place.figures if comparison.metrics else None
+                write_folder(comparison, draw(comparison) if draw else None)
+        except (KeyboardInterrupt, OSError) as error:
+            done = sum(not outcome.failure for outcome in outcomes.values())
+            error.comparison = assemble(outcomes) if outcomes else None  # type: ignore[union-attr]
+            error.add_note(_how_to_go_on(done, len(tasks), folder))
+            raise
+    if failed := len(comparison.failures):
+        logging.getLogger("mesa_layered").warning(f"{failed} of {len(tasks)} runs failed.")
+    return comparison
 
 
-def _run_all(
-    model_class: type[mesa.Model],
-    tasks: list[tuple[Variant, int]],
-    n_variants: int,
-    steps: int | None,
-    jobs: int | None,
-) -> Iterator[_Outcome]:
-    # Compile once, here, and not in every worker.
-    for variant, seed in tasks[:n_variants] if jobs != 1 else ():
-        build(model_class, variant, seed).step()
-    done, start = 0, time.perf_counter()
-    while done < len(tasks) and jobs in (None, 1):
-        yield _run(model_class, *tasks[done], steps)
-        done += 1
-        seconds_left = (time.perf_counter() - start) / done * (len(tasks) - done)
-        if jobs is None and seconds_left > _WORTH_WORKERS:
-            break
-    if rest := tasks[done:]:
-        workers = min(jobs or joblib.cpu_count(), len(rest))
-        yield from joblib.Parallel(workers, return_as="generator")(
-            joblib.delayed(_run)(model_class, *task, steps) for task in rest
-        )
+def _gather(
+    workers: Workers,
+    job: Job,
+    tasks: list[Task],
+    outcomes: dict[Task, Outcome],
+    folder: ResultFolder | None,
+    progress: bool,
+) -> None:
+    left = [task for task in tasks if task not in outcomes]
+    with progress_bar(progress) as bar, contextlib.closing(workers.run(job, left)) as finished:
+        counter = bar.add_task("Runs", total=len(tasks), completed=len(outcomes))
+        for task, outcome in finished:
+            if folder and not outcome.failure:
+                folder.keep(task, outcome)
+            outcomes[task] = outcome
+            bar.advance(counter)
 
 
-def _run(model_class: type[mesa.Model], variant: Variant, seed: int, steps: int | None) -> _Outcome:
-    model = build(model_class, variant, seed)
-    taken = 0
-    while model.running and taken != steps:
-        model.step()
-        taken += 1
-    metrics = {
-        name: values[-1]
-        for name, values in model.datacollector.model_vars.items()
-        if values and isinstance(values[-1], numbers.Real)
-    }
-    if not metrics:
-        raise ValueError(
-            f"{model_class.__name__} collected no numbers. Give its datacollector model "
-            "reporters, and call collect() in step()."
-        )
-    history = getattr(model, "history", None)
-    return _Outcome(metrics, history if isinstance(history, pd.DataFrame) else None)
+def _how_to_go_on(done: int, total: int, folder: ResultFolder | None) -> str:
+    if folder:
+        return f"{done} of {total} runs are kept in {folder.path}. Repeat the command to go on."
+    return (
+        f"{done} of {total} runs are in this error's comparison (sys.last_value.comparison). "
+        "With out=FOLDER, repeating the call would go on from here."
+    )
 
 
-def _assemble(results: list[tuple[Variant, int, _Outcome]]) -> Comparison:
-    # A column that mixes None with numbers turns into floats, and dicts cannot be grouped by.
-    as_text = {
-        name
-        for variant, _, _ in results
-        for name, value in variant.settings.items()
-        if not isinstance(value, str | numbers.Real)
-    }
-    rows, histories = [], []
-    for variant, seed, outcome in results:
-        settings = {k: str(v) if k in as_text else v for k, v in variant.settings.items()}
-        labels = {"policy": variant.policy, "seed": seed, **settings}
-        apart = {name: f"{name}_result" for name in settings}
-        rows.append(
-            labels | {apart.get(k, k): v for k, v in outcome.metrics.items() if k != "seed"}
-        )
-        if outcome.history is not None:
-            histories.append(outcome.history.rename(columns=apart).assign(**labels))
-    runs = pd.DataFrame(rows)
+def _assemble(job: Job, outcomes: dict[Task, Outcome], **more: Any) -> Comparison:
+    settings = list(job.variants[0].settings)
+    variants = pd.DataFrame(
+        {"policy": [variant.policy for variant in job.variants]}
+        | {name: labelled([v.settings[name] for v in job.variants]) for name in settings}
+    )
+    tasks = sorted(outcomes)
+    results = [outcomes[task] for task in tasks]
+    labels = variants.iloc[[variant for variant, _ in tasks]].reset_index(drop=True)
+    labels.insert(1, "seed", [seed for _, seed in tasks])
+    apart = {name: f"{name}_result" for name in (*labels, "seeds")}
+    metrics = pd.DataFrame([result.metrics for result in results], labels.index).rename(
+        columns=apart
+    )
+
+    curves = {row: result.history for row, result in enumerate(results) if result.history}
+    lengths = [len(next(iter(curve.values()))) for curve in curves.values()]
+    history = pd.DataFrame(
+        {
+            apart.get(name, name): np.concatenate(
+                [
+                    c.get(name, np.full(n, np.nan))
+                    for c, n in zip(curves.values(), lengths, strict=True)
+                ]
+            )
+            for name in dict.fromkeys(name for curve in curves.values() for name in curve)
+        }
+    ).join(labels.iloc[np.repeat(list(curves), lengths)].reset_index(drop=True))
+    failures = labels.assign(traceback=pd.Series([result.failure for result in results]))
     return Comparison(
-        runs,
-        settings=list(results[0][0].settings),
-        metrics=[name for name in runs.columns if name not in labels],
-        history=pd.concat(histories, ignore_index=True) if histories else pd.DataFrame(),
+        labels.join(metrics),
+        settings,
+        list(metrics.columns),
+        history=history,
+        failures=failures.dropna(subset="traceback").reset_index(drop=True),
+        **more,
     )

@@ -46,6 +46,9 @@ class Evaluation:
             if step == NOT_FINITE or not self._run_in_python(plan.layers[step]):
                 self._name_fault()
             step = _run(machine, step + 1)
+        if plan.totals is not None:
+            for name in plan.rows.keys() & plan.wiring.sources.keys():
+                plan.totals[name] += self[name].sum(), len(self[name])
 
     def __getitem__(self, variable: str) -> Floats:
         length = self.lengths[self.plan.wiring.kinds[variable]]

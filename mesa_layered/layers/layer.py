@@ -89,6 +89,9 @@ class Layer:
         except (ValueError, TypeError) as error:
             raise type(error)(f"Layer {self.name!r}: {error}") from None
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
     @property
     def trained(self) -> bool:
         """Whether it can be used: it has been trained, or needs no training."""

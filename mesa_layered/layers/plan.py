@@ -19,12 +19,17 @@ class Plan:
         links: The kinds that each needed link joins, in the order of the machine's ends.
         rows: Each variable's row in the machine's table.
         layers: The layer that each step belongs to.
+        totals: While the stack is being measured, each output's sum and count of rows.
     """
 
     def __init__(
-        self, wiring: Wiring, layers: Mapping[str, Layer], wanted: Collection[str]
+        self,
+        wiring: Wiring,
+        layers: Mapping[str, Layer],
+        wanted: Collection[str],
+        totals: dict[str, Any] | None,
     ) -> None:
-        self.wiring = wiring
+        self.wiring, self.totals = wiring, totals
         needed, used = set(wanted), list[Layer]()
         for name in reversed(wiring.order):
             if needed.intersection(layers[name].outputs):
@@ -49,8 +54,8 @@ class Plan:
 
     @property
     def needs_python(self) -> bool:
-        """Whether `run` will stop for a layer that is not built in."""
-        return bool((self._constants[0]["code"] == PYTHON).any())
+        """Whether a layer is not built in, or Python is to see every result."""
+        return self.totals is not None or bool((self._constants[0]["code"] == PYTHON).any())
 
     def end_row(self, link: str | None, end: int | None) -> int:
         """Return the row of the machine's ends that holds one end of a link."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self
 
@@ -20,6 +22,7 @@ from mesa_layered.layers.layer import Examples, Layer, Values, names
 from mesa_layered.layers.plan import Plan
 from mesa_layered.layers.saving import layer_from_data, layer_to_data
 from mesa_layered.layers.training import collect, train_layer
+from mesa_layered.layers.weighted import Constant
 from mesa_layered.layers.wiring import Wiring
 from mesa_layered.progress import progress_bar
 
@@ -66,6 +69,10 @@ class LayerStack:
         """The layers, each after those that it needs."""
         return tuple(self._layers.values())
 
+    @layers.setter
+    def layers(self, layers: Iterable[Layer]) -> None:
+        vars(self).update(vars(self._with({layer.name: layer for layer in layers})))
+
     @property
     def inputs(self) -> Mapping[str, tuple[str, ...]]:
         """The stack's own inputs, by kind of row."""
@@ -102,6 +109,8 @@ class LayerStack:
         ]
         return pd.DataFrame(rows, columns=_ERRORS)
 
+    _plans: dict[tuple[str, ...], Plan]
+    _totals: dict[str, Floats] | None = None
     __iter__ = None  # so that mesa.batch_run takes a stack for one value
 
     def __getitem__(self, name: str) -> Layer:
@@ -193,6 +202,25 @@ class LayerStack:
             changes = {"fit": None} | changes
         return self._with(self._layers | {name: dataclasses.replace(self[name], **changes)})
 
+    def holding(self, name: str, values: Sequence[float]) -> Self:
+        """Return a stack in which one layer always gives these values, one for each output."""
+        layer, place = self[name], self._wiring.places[name]
+        # It must still read something of its own kind, to know how many rows there are.
+        inputs = layer.inputs if place.owner is None else self.inputs[place.kind][:1]
+        return self.replace(name, method=Constant(tuple(values)), inputs=inputs)
+
+    @contextlib.contextmanager
+    def measuring(self) -> Iterator[dict[str, float]]:
+        """Give a dict that afterwards holds the mean of each output over all calls meanwhile."""
+        means: dict[str, float] = {}
+        self._plans, self._totals = {}, defaultdict(lambda: np.zeros(2))
+        try:
+            yield means
+            means |= {k: float(total / rows) for k, (total, rows) in self._totals.items() if rows}
+        finally:
+            self._plans = {}
+            del self._totals
+
     def explain(self, values: Values, output: str, row: int = 0) -> Explanation:
         """Trace one row of an output back to the inputs, with the rules that fired on the way."""
         source = self._wiring.sources[checks.one_of("output", output, self._wiring.sources)]
@@ -205,7 +233,8 @@ class LayerStack:
         if outputs not in self._plans:
             for name in outputs:
                 checks.one_of("output", name, self._wiring.kinds)
-            self._plans[outputs] = Plan(self._wiring, self._layers, outputs or self._wiring.sources)
+            wanted = outputs or self._wiring.sources
+            self._plans[outputs] = Plan(self._wiring, self._layers, wanted, self._totals)
         return self._plans[outputs]
 
     def draw(self) -> Figure:
@@ -216,19 +245,30 @@ class LayerStack:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Save what the layers have learned, and their fuzzy systems, as JSON."""
-        saved.save(path, "stack", {layer.name: layer_to_data(layer) for layer in self.layers})
+        saved.save(path, "stack", self.to_data())
 
     def load(self, path: str | os.PathLike[str]) -> Self:
         """Take on what a stack with the same layers saved, and return this one."""
         with saved.loading(path, "stack") as data:
-            if data.keys() != self._layers.keys():
-                raise ValueError(f"it has the layers {list(data)}, not {list(self._layers)}.")
-            self._adopt({x.name: layer_from_data(x, data[x.name]) for x in self.layers})
+            self.load_data(data)
         return self
+
+    def to_data(self) -> dict[str, Any]:
+        """Return what `save` writes."""
+        return {"layers": {layer.name: layer_to_data(layer) for layer in self.layers}}
+
+    def load_data(self, data: dict[str, Any]) -> None:
+        """Take on what `to_data` returned."""
+        if (layers := data["layers"]).keys() != self._layers.keys():
+            raise ValueError(f"it has the layers {list(layers)}, not {list(self._layers)}.")
+        self._adopt({x.name: layer_from_data(x, layers[x.name]) for x in self.layers})
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_plans": {}}
 
     def _adopt(self, layers: Mapping[str, Layer]) -> None:
         self._layers = {name: layers[name] for name in self._wiring.order}
-        self._plans: dict[tuple[str, ...], Plan] = {}
+        self._plans = {}
 
     def _with(self, layers: Mapping[str, Layer]) -> Self:
         return type(self)(layers.values(), inputs=self.inputs, links=self.links)

@@ -1,4 +1,4 @@
-"""The simplest method: a weighted sum."""
+"""The simplest methods: a weighted sum, and a constant."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,6 +31,20 @@ class Weighted:
 
     def __str__(self) -> str:
         return "weighted sum"
+
+
+@dataclass(frozen=True)
+class Constant:
+    """Gives the same outputs whatever its inputs."""
+
+    values: tuple[float, ...]
+
+    def operations(self, inputs: int) -> list[Operation]:
+        """See `Compilable`."""
+        return [Weighted([0] * inputs, value).operations(inputs)[0] for value in self.values]
+
+    def __str__(self) -> str:
+        return "constant"
 
 
 @kernel

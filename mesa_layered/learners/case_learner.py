@@ -16,21 +16,21 @@ from mesa_layered.learners import case_rules
 from mesa_layered.learners.case_base import NO_CASE, case_base_type
 from mesa_layered.learners.case_upkeep import adopt, copy_cases
 from mesa_layered.learners.cases import (
-    CASE_COLUMNS,
     LARGEST,
     Case,
     Cases,
     as_values,
     check_situation,
-    from_frame,
     join,
-    tidy_columns,
+    read_table,
     to_frame,
 )
 from mesa_layered.learners.decision import Decision, Reason
-from mesa_layered.learners.features import feature_names, numbered
+from mesa_layered.learners.features import feature_names
+from mesa_layered.learners.kin import require_alike
 from mesa_layered.learners.presets import Preset, as_preset
 from mesa_layered.learners.protocol import Tally
+from mesa_layered.learners.saving import SavedLearner, base_from_data, describe
 from mesa_layered.streams import draw_seed, split
 
 MAX_ACTIONS = 10_000
@@ -170,6 +170,18 @@ class CaseLearner:
         return self._features
 
     @property
+    def preset(self) -> Preset:
+        """Its rules. They can be changed, for those of the same kind once it has cases."""
+        return self._preset
+
+    @preset.setter
+    def preset(self, preset: str | Preset) -> None:
+        if type(preset := as_preset(preset)) is not type(self._preset) and self.size:
+            raise ValueError(f"A learner with cases keeps to its {type(self._preset).__name__}.")
+        self._preset = preset
+        self._bases["settings"][self._row] = _settings(self._n_actions, self._cap, preset)[0]
+
+    @property
     def size(self) -> int:
         """The number of cases."""
         return int(self._bases["n_cases"].item(self._row))
@@ -211,20 +223,7 @@ class CaseLearner:
         Raises:
             ValueError: A column is missing, a value is bad, or the cases would pass the cap.
         """
-        if not isinstance(cases, pd.DataFrame):
-            raise TypeError(f"cases must be a pandas DataFrame, got {type(cases).__name__}.")
-        cases = tidy_columns(cases, self._features)
-        if cases.columns.has_duplicates:
-            raise ValueError(f"The table of cases repeats a column: {list(cases.columns)}.")
-        names = self._features
-        if names == numbered(len(names)) and not (names and set(names) <= set(cases.columns)):
-            names = feature_names([name for name in cases.columns if name not in CASE_COLUMNS])
-        if self._features and len(names) != len(self._features):
-            raise ValueError(
-                f"The table of cases has {len(names)} features, "
-                f"but this learner has {len(self._features)}."
-            )
-        checked = from_frame(cases, names, self._n_actions)
+        names, checked = read_table(cases, self._features, self._n_actions)
         if self.size + len(cases) > self._cap:
             raise ValueError(
                 f"{len(cases)} cases do not fit beside {self.size} under a cap of {self._cap}. "
@@ -301,11 +300,25 @@ class CaseLearner:
     def restore(self, earlier: Self) -> None:
         """Go back to the state of a `copy` made earlier."""
         self._require_kin([earlier])
-        if (earlier._cap, earlier._preset) != (self._cap, self._preset):
+        if earlier._cap != self._cap:
             raise ValueError("restore() takes a copy() of this learner, not another learner.")
+        self._preset = earlier._preset
         if earlier._features != self._features and not self._pooled:
             self._allocate(earlier._features)
         self._bases[self._row], self._innate = earlier._bases[earlier._row], earlier._innate
+
+    def to_data(self) -> dict[str, Any]:
+        """Describe all that it knows in what JSON can hold."""
+        return describe(self._bases[self._row :][:1], self._features, self._preset, self._innate)
+
+    def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
+        """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
+        saved, twin = SavedLearner(data, self._n_actions, self._features), self.copy()
+        twin.forget()
+        twin._fix_features(saved.features)
+        twin.preset = saved.preset
+        twin._innate = base_from_data(twin._bases, data, whole=whole)
+        self.restore(twin)
 
     @staticmethod
     def pool(learners: Sequence["CaseLearner"]) -> Records:
@@ -360,18 +373,7 @@ class CaseLearner:
                 raise TypeError(
                     f"A parent must be a CaseLearner, such as agent.learner, got {parent!r}."
                 )
-        shapes = {(kin._n_actions, len(kin._features)) for kin in (self, *parents)}
-        if len({actions for actions, _ in shapes}) > 1 or len({n for _, n in shapes} - {0}) > 1:
-            raise ValueError(
-                "Parents and child must have the same numbers of actions and features, "
-                f"got {sorted(shapes)}."
-            )
-
-        named = {kin._features for kin in (self, *parents)} - {numbered(n) for _, n in shapes}
-        if len(named) > 1:
-            raise ValueError(
-                f"Parents and child must name their features alike, got {sorted(named)}."
-            )
+        require_alike([(kin._n_actions, kin._features) for kin in (self, *parents)])
 
     def _refuse_reward(self, amount: float) -> NoReturn:
         checks.number("The reward", amount, -LARGEST, LARGEST)

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from mesa_layered import checks
 from mesa_layered.kernels import Floats
-
-CASE_COLUMNS = ("action", "fitness", "uses")
+from mesa_layered.learners.features import CASE_COLUMNS, feature_names, numbered
 
 LARGEST = 1e100
 """The largest size of a feature or a reward: squares of it still add up without overflow."""
@@ -63,7 +62,25 @@ def to_frame(cases: Cases, features: Sequence[str]) -> pd.DataFrame:
     )
 
 
-def tidy_columns(frame: pd.DataFrame, features: Sequence[str]) -> pd.DataFrame:
+def read_table(
+    frame: pd.DataFrame, features: tuple[str, ...], n_actions: int
+) -> tuple[tuple[str, ...], Cases]:
+    """Return the features and the cases of a table, for a learner that may know its features."""
+    if not isinstance(frame, pd.DataFrame):
+        raise TypeError(f"cases must be a pandas DataFrame, got {type(frame).__name__}.")
+    frame, names = _tidy_columns(frame, features), features
+    if frame.columns.has_duplicates:
+        raise ValueError(f"The table of cases repeats a column: {list(frame.columns)}.")
+    if names == numbered(len(names)) and not (names and set(names) <= set(frame.columns)):
+        names = feature_names([name for name in frame.columns if name not in CASE_COLUMNS])
+    if features and len(names) != len(features):
+        raise ValueError(
+            f"The table of cases has {len(names)} features, but this learner has {len(features)}."
+        )
+    return names, _from_frame(frame, names, n_actions)
+
+
+def _tidy_columns(frame: pd.DataFrame, features: Sequence[str]) -> pd.DataFrame:
     """Undo what a trip through a spreadsheet or a CSV file does to the headings of cases."""
 
     def tidy(heading: object) -> str:
@@ -73,7 +90,7 @@ def tidy_columns(frame: pd.DataFrame, features: Sequence[str]) -> pd.DataFrame:
     return frame.rename(columns=tidy).drop(columns="Unnamed: 0", errors="ignore")
 
 
-def from_frame(frame: pd.DataFrame, features: Sequence[str], n_actions: int) -> Cases:
+def _from_frame(frame: pd.DataFrame, features: Sequence[str], n_actions: int) -> Cases:
     """Check a table of cases and read it.
 
     A row with a fitness counts as one use unless it says otherwise. A row without is untried.

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from mesa_layered import checks
-from mesa_layered.learners.cases import CASE_COLUMNS
 
+CASE_COLUMNS = ("action", "fitness", "uses")
 MAX_FEATURES = 1_000
 
 

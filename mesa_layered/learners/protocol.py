@@ -1,7 +1,7 @@
 """What hooks and worlds ask of any learner."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -56,3 +56,9 @@ class Learner(Protocol):
 
     def restore(self, earlier: Self) -> None:
         """Go back to the state of a `copy` made earlier."""
+
+    def to_data(self) -> dict[str, Any]:
+        """Describe all that it knows in what JSON can hold."""
+
+    def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
+        """Take on what `to_data` described. With ``whole``, its random state and tally too."""

@@ -2,7 +2,7 @@
 
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.model import INNER_GA, OUTER_GA, POLICIES, PursuitModel
-from mesa_layered.pursuit.paper import MAIN_SETTINGS, reproduce
+from mesa_layered.pursuit.paper import paper_figures, paper_settings
 from mesa_layered.pursuit.results import METRICS
 from mesa_layered.pursuit.tables import paper_tables
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, Move
@@ -10,7 +10,6 @@ from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, Move
 __all__ = [
     "CYCLES_PER_GENERATION",
     "INNER_GA",
-    "MAIN_SETTINGS",
     "METRICS",
     "OUTER_GA",
     "POLICIES",
@@ -19,6 +18,7 @@ __all__ = [
     "PredatorAgent",
     "PreyAgent",
     "PursuitModel",
+    "paper_figures",
+    "paper_settings",
     "paper_tables",
-    "reproduce",
 ]

@@ -8,8 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mesa_layered.experiments import Comparison
-from mesa_layered.worlds.panels import add_legend, draw_mean, panels
-from mesa_layered.worlds.paper import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED
+from mesa_layered.experiments.plots import (
+    BLACK,
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    RED,
+    add_legend,
+    draw_mean,
+    panels,
+)
 
 _COLOURS = {
     "random": GREY,
@@ -52,13 +62,11 @@ def energy_figure(comparison: Comparison) -> Figure:
 def _panels(
     figure: Figure, comparison: Comparison, title: str
 ) -> Iterator[tuple[Axes, pd.DataFrame]]:
-    return panels(figure, comparison.history, comparison.swept, title, "moving average; ")
+    return panels(figure, comparison.history, comparison.swept, title)
 
 
 def _draw(axes: Axes, rows: pd.DataFrame, column: str, label: str, colour: str | None) -> None:
-    by_seed = rows.pivot(index="generation", columns="seed", values=column)
-    smooth = by_seed.rolling(max(1, len(by_seed) // 50), center=True, min_periods=1).mean()
-    draw_mean(axes, smooth, label, colour)
+    draw_mean(axes, rows.pivot(index="generation", columns="seed", values=column), label, colour)
 
 
 def _finish(figure: Figure, label: str) -> None:

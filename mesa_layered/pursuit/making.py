@@ -1,15 +1,19 @@
-"""Making a world from checked settings, and setting one aside for a test."""
+"""Making a world from checked settings, setting one aside for a test, and resuming one."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from mesa_layered import checks
 from mesa_layered.pursuit.prey import PREY_HABITS
-from mesa_layered.pursuit.world import BODY, CELL, GAME, NOBODY, World
+from mesa_layered.pursuit.world import BODY, CELL, GAME, NOBODY, STAY, World
+from mesa_layered.records import fill, plain
 
 MAX_SIZE = 1000
+
+_OF_GAME, _OF_BODY = ["stream", "cycle", "run"], ["stream", "move", "blocked", "energy", "age"]
 
 
 def make_world(
@@ -49,6 +53,18 @@ def make_world(
     bodies = np.zeros(n_bodies, BODY)
     bodies["stream"]["state"][:predators] = np.array(predator_seeds, np.uint64)
     return World(games, bodies, np.full((size, size), NOBODY, CELL))
+
+
+def world_between_runs(world: World) -> dict[str, Any]:
+    """Describe what outlasts a run, in what JSON can hold. Places do not."""
+    return {"games": plain(world.games[_OF_GAME]), "bodies": plain(world.bodies[_OF_BODY])}
+
+
+def resume_world(world: World, data: dict[str, Any]) -> None:
+    """Bring a new world to what `world_between_runs` described."""
+    fill(world.games[_OF_GAME], data["games"])
+    fill(world.bodies[_OF_BODY], data["bodies"])
+    world.games["placed"], world.bodies["move"] = False, world.bodies["move"].clip(0, STAY)
 
 
 @contextlib.contextmanager

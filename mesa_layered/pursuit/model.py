@@ -18,7 +18,7 @@ from mesa_layered.learners.presets import Preset
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import set_out
 from mesa_layered.pursuit.engine import Engine
-from mesa_layered.pursuit.making import make_world, testing
+from mesa_layered.pursuit.making import make_world, resume_world, testing, world_between_runs
 from mesa_layered.pursuit.results import METRICS, Results, read_test
 from mesa_layered.pursuit.scripts import SCRIPTS
 from mesa_layered.pursuit.senses import FEATURES
@@ -77,6 +77,8 @@ class PursuitModel(WorldModel):
 
     version = 1
     """Rises with any change of rules that could move results."""
+
+    lower_is_better = ("test_cycles",)
 
     alterations = 0
     """Rises when an agent gets a learner or a patched method, so that `engine` looks again."""
@@ -195,6 +197,18 @@ class PursuitModel(WorldModel):
             result = read_test(self.world)
         self.grid.outdate()
         return result
+
+    def checkpoint(self) -> dict[str, Any] | None:
+        """Describe the state besides the learners, for `train`. It is None within a generation."""
+        if self.cycles % CYCLES_PER_GENERATION or self.engine.startswith("python"):
+            return None  # a subclass may have state of its own
+        return {"world": world_between_runs(self.world), "hooks": self.hooks.checkpoint()}
+
+    def resume(self, checkpoint: dict[str, Any]) -> None:
+        """Bring a new model to a `checkpoint`. Its results count from there."""
+        resume_world(self.world, checkpoint["world"])
+        self.hooks.resume(checkpoint["hooks"])
+        self.running = self.cycles < self.generations * CYCLES_PER_GENERATION
 
     @property
     def engine(self) -> str:

@@ -9,7 +9,7 @@ from mesa_layered.rescue.generation import generate_city
 from mesa_layered.rescue.maps import load_map
 from mesa_layered.rescue.model import METRICS, POLICIES, RescueModel
 from mesa_layered.rescue.observation import INPUTS, LINKS
-from mesa_layered.rescue.paper import paper_settings, reproduce
+from mesa_layered.rescue.paper import paper_figures, paper_settings
 from mesa_layered.rescue.policies.cache import neuro_fuzzy
 from mesa_layered.rescue.policies.examples import ExtinguishingExamples, IgnitionExamples
 from mesa_layered.rescue.tables import paper_tables
@@ -32,7 +32,7 @@ __all__ = [
     "generate_city",
     "load_map",
     "neuro_fuzzy",
+    "paper_figures",
     "paper_settings",
     "paper_tables",
-    "reproduce",
 ]

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
@@ -65,6 +66,9 @@ class City:
             array.flags.writeable = False
         _check_buildings(self)
         _check_size(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return City, (self.name, *self._arrays, self.fire_points)  # without what is cached
 
     def __repr__(self) -> str:
         return self.name

@@ -3,8 +3,16 @@
 from matplotlib.figure import Figure
 
 from mesa_layered.experiments import Comparison
-from mesa_layered.worlds.panels import add_legend, draw_mean, panels
-from mesa_layered.worlds.paper import BLACK, BLUE, GREY, ORANGE, RED
+from mesa_layered.experiments.plots import (
+    BLACK,
+    BLUE,
+    GREY,
+    ORANGE,
+    RED,
+    add_legend,
+    draw_mean,
+    panels,
+)
 
 _COLOURS = {"none": GREY, "nearest": ORANGE, "youngest": BLUE, "sector": BLACK, "neuro-fuzzy": RED}
 

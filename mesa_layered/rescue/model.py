@@ -72,6 +72,13 @@ class RescueModel(WorldModel):
     version = 1
     """Rises with any change of rules that could move results."""
 
+    lower_is_better = ("lost_fraction", "lost_at_release")
+
+    @staticmethod
+    def read_settings(settings: dict[str, Any]) -> dict[str, Any]:
+        """Read a map for `compare`, so that its content counts and goes to the workers."""
+        return settings | {name: city_from(settings[name]) for name in settings.keys() & {"map"}}
+
     def __init__(
         self,
         *,

@@ -1,17 +1,14 @@
-"""The paper's comparison from start to finish."""
+"""The settings and the figure of the paper's comparison."""
 
 import itertools
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from mesa_layered.experiments import Comparison
 from mesa_layered.experiments.plan import values_of
-from mesa_layered.rescue.model import POLICIES, RescueModel
+from mesa_layered.rescue.model import RescueModel
 from mesa_layered.rescue.scenarios import FireTooSmallError
-from mesa_layered.rescue.sources import city_from
 from mesa_layered.worlds.model import defaults_of
-from mesa_layered.worlds.paper import run_into_folder
 
 _SITE_SIZES = (5, 10, 20, 30, 40, 50, 60)
 
@@ -26,37 +23,11 @@ def paper_settings(settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
     return chosen
 
 
-def reproduce(
-    policies: Iterable[str] = POLICIES,
-    *,
-    seeds: int = 20,
-    first_seed: int = 0,
-    settings: Mapping[str, Any] | None = None,
-    jobs: int | None = None,
-    out: str | Path | None = None,
-) -> tuple[Comparison, Path]:
-    """Run `compare` on the rescue world, write its tables and figure, and return where.
+def paper_figures(comparison: Comparison) -> dict[str, Any]:
+    """Draw the paper's figure 4, as ``score``."""
+    from mesa_layered.rescue.figures import score_figure  # imports Matplotlib
 
-    Without ``out`` they go to ``results/rescue``, or beside it if that holds other results.
-    """
-    settings = paper_settings(settings)
-    cities = [city_from(source).digest for source in values_of(settings.get("map"))]
-    comparison, folder = run_into_folder(
-        "rescue",
-        RescueModel,
-        policies,
-        settings,
-        seeds=seeds,
-        first_seed=first_seed,
-        jobs=jobs,
-        out=out,
-        cities=cities,
-    )
-
-    from mesa_layered.rescue.figures import score_figure  # Matplotlib is slow to import
-
-    score_figure(comparison).savefig(folder / "score.png", dpi=120)
-    return comparison, folder
+    return {"score": score_figure(comparison)}
 
 
 def _is_reached(size: int, settings: Mapping[str, Any]) -> bool:

@@ -7,7 +7,8 @@ from rich.table import Table
 from rich.text import Text
 
 from mesa_layered.experiments import Comparison
-from mesa_layered.worlds.paper import by_setting, describe_means, plain_table, with_margin
+from mesa_layered.experiments.tables import by_setting, plain_table
+from mesa_layered.worlds.paper import describe_means, with_margin
 
 _PAPERS_POLICY = "neuro-fuzzy"
 
@@ -44,7 +45,7 @@ def _overall(comparison: Comparison) -> Table:
             (lost["mean"] / lost["mean"]["none"]).map("{:.2f}".format).to_dict()
         )
     if _PAPERS_POLICY in lost.index and len(lost) > 1:
-        gaps = pooled.differences(_PAPERS_POLICY).query("metric == 'lost_fraction'")
+        gaps = pooled.differences(_PAPERS_POLICY, "lost_fraction")
         columns[f"more than {_PAPERS_POLICY}, paired"] = {
             row["policy"]: with_margin(row, 100, 1) for _, row in gaps.iterrows()
         }

@@ -10,6 +10,8 @@ from mesa_layered import Hooks, InnerGA, OuterGA
 
 from .agents import LearningSheep, Sheep, Wolf
 
+POLICIES = {"random": {"sheep_class": Sheep}, "learning": {"sheep_class": LearningSheep}}
+
 
 class WolfSheep(mesa.Model):
     """Sheep eat grass, wolves eat sheep, and grass grows back after ``regrowth`` steps."""
@@ -38,7 +40,7 @@ class WolfSheep(mesa.Model):
         self.hooks = Hooks(self, InnerGA(LearningSheep), outer_ga)
         self.flock_sizes: list[int] = []
         self.datacollector = mesa.DataCollector(
-            {"sheep": count_sheep, "wolves": count_wolves, "mean_sheep": mean_sheep}
+            {"mean_sheep": mean_sheep, "sheep": count_sheep, "wolves": count_wolves}
         )
 
     def step(self) -> None:

@@ -1,12 +1,13 @@
+import gc
+import random
+import weakref
+
 import mesa
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import stats
 
 from mesa_layered import compare
-from mesa_layered.experiments import Comparison
-from mesa_layered.experiments.folder import ResultFolder
+from mesa_layered.experiments.workers import Workers
 from mesa_layered.pursuit import PursuitModel
 
 
@@ -58,36 +59,45 @@ def test_a_result_named_like_a_setting_is_kept_and_any_value_can_be_swept():
     ]
 
 
-def test_differences_are_paired_by_seed():
-    gaps = roll({"plain": {}, "rich": {"bonus": 3}}).differences("plain")
-    assert gaps.to_numpy().tolist() == [["rich", "total", 3, 3, 3, 3]]
+def test_metrics_can_be_columns_attributes_or_functions():
+    metrics = {"a": "total", "b": "running", "c": lambda model: -model.total}
+    runs = roll(metrics=metrics).runs
+    assert (runs["a"].equals(-runs["c"]), set(runs["b"])) == (True, {1})
 
 
-def test_intervals_agree_with_scipy_and_one_seed_has_none():
-    values = [1.0, 4.0, 2.5, 8.0]
-    runs = pd.DataFrame({"policy": [*"aaaab"], "seed": [0, 1, 2, 3, 0], "score": [*values, 1]})
-    many, one = Comparison(runs, [], ["score"]).summary().itertuples()
-    assert (many.low, many.high) == pytest.approx(
-        stats.ttest_1samp(values, 0).confidence_interval()
-    )
-    assert (one.mean, pd.isna(one.low), one.seeds) == (1, True, 1)
+def test_a_long_history_is_kept_as_the_means_of_stretches():
+    history = roll(["fair"], seeds=1, steps=201).history
+    model = Dice(rng=0)
+    for _ in range(201):
+        model.step()
+    totals = model.datacollector.model_vars["total"]
+    assert history["step"].iloc[[0, 1, -1]].tolist() == [2.5, 6.5, 201]
+    assert history["total"].iloc[[0, -1]].tolist() == [np.mean(totals[:4]), totals[-1]]
 
 
-def test_the_number_of_jobs_changes_nothing():
-    settings = {"generations": 2, "test_runs": 5}
-    one, two = (
-        compare(
-            PursuitModel,
-            ["auction", "layered-ga"],
-            seeds=2,
-            settings=settings,
-            jobs=jobs,
-            progress=False,
-        )
-        for jobs in (1, 2)
-    )
-    pd.testing.assert_frame_equal(one.runs, two.runs, check_exact=True)
-    pd.testing.assert_frame_equal(one.history, two.history, check_exact=True)
+def test_a_model_that_uses_the_global_generators_repeats_and_leaves_them_alone():
+    class Sloppy(mesa.Model):
+        def __init__(self, seed=None):
+            super().__init__()
+            self.luck = random.random() + np.random.random()  # noqa: NPY002
+
+    before = random.getstate()
+    first, second = (compare(Sloppy, metrics="luck", steps=1, progress=False) for _ in range(2))
+    assert (first.runs.equals(second.runs), first.runs["luck"].nunique()) == (True, 20)
+    assert random.getstate() == before
+
+
+def test_finished_models_are_freed():
+    made = weakref.WeakSet()
+
+    class Peopled(Dice):
+        def __init__(self, rng):
+            super().__init__(rng=rng)
+            made.add(mesa.Agent(self).model)
+
+    compare(Peopled, steps=1, jobs=1, progress=False)
+    gc.collect()
+    assert not made
 
 
 @pytest.mark.parametrize(
@@ -101,7 +111,14 @@ def test_the_number_of_jobs_changes_nothing():
         ({"settings": {"rng": 1}}, "not a setting"),
         ({"settings": {"bonus": range(10**9)}}, "number of runs must be at most"),
         ({"policies": {"a": {"bonus": 1}}, "settings": {"bonus": 2}}, "both as a setting"),
-        ({"policies": {"a": "fair"}}, "arguments"),
+        ({"policies": {"a": 3}}, "arguments"),
+        ({"policies": ["gone.json"]}, "Cannot load gone.json"),
+        ({"settings": {"bonsu": 1}}, "Did you mean 'bonus'"),
+        ({"settings": {"learner.memory": 5}}, "No policy has all that learner.memory"),
+        ({"metrics": ["totl"]}, "Did you mean 'total'"),
+        ({"steps": None}, "never sets running to False"),
+        ({"train_runs": 1}, "needs a policy with learners"),
+        ({"jobs": 2, "scheduler": "here"}, "not both"),
     ],
     ids=str,
 )
@@ -111,20 +128,6 @@ def test_a_bad_plan_is_refused(options, words):
 
 
 def test_a_bad_last_setting_is_refused_before_any_run(monkeypatch):
-    monkeypatch.setattr(PursuitModel, "step", lambda self: pytest.fail("a run started"))
+    monkeypatch.setattr(Workers, "run", lambda *_: pytest.fail("a run started"))
     with pytest.raises(ValueError, match="predators must be at least 1"):
         compare(PursuitModel, ["random"], settings={"predators": [4, 0]})
-
-
-def test_a_folder_is_reused_for_the_same_experiment_only(tmp_path):
-    out = tmp_path / "out"
-    ResultFolder(out, {"seeds": 1}).write({"runs": pd.DataFrame({"a": [1]})})
-    assert ResultFolder(out, {"seeds": 1}).path == out
-    assert ResultFolder(out, {"seeds": 2}, or_next=True).path == tmp_path / "out-2"
-    with pytest.raises(ValueError, match="another experiment"):
-        ResultFolder(out, {"seeds": 2})
-    (out / "experiment.json").unlink()
-    with pytest.raises(ValueError, match="another experiment"):
-        ResultFolder(out, {"seeds": 1})
-    with pytest.raises(ValueError, match=r"runs\.csv is not a folder"):
-        ResultFolder(out / "runs.csv" / "deeper", {})

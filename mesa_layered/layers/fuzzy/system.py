@@ -120,6 +120,9 @@ class FuzzySystem:
         results = answers[:, 0].tolist() if single else answers
         return dict(zip(self._settings["outputs"], results, strict=True))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).from_data, (self.to_data(),)
+
     def __repr__(self) -> str:
         count = len({text for texts in self._texts for text in texts})
         inference, defuzzifier = self._settings["inference"], self._settings["defuzzifier"]

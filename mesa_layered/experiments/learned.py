@@ -1,0 +1,85 @@
+"""What a model has learned, as plain data that can be saved and given to a fresh model."""
+
+import itertools
+import os
+from collections import defaultdict
+from typing import Any
+
+import mesa
+
+from mesa_layered import checks, saved
+from mesa_layered.experiments.parts import learners_of, parts_of
+from mesa_layered.layers import LayerStack
+
+Learned = dict[str, Any]
+"""``learners``, a list for each group, and ``stacks``, each by its attribute."""
+
+_ONLY_STACK = "a stack"
+
+
+def save_policy(model: mesa.Model, path: str | os.PathLike[str]) -> None:
+    """Save what a model's learners and stacks have learned."""
+    if not any((learned := learned_by(model)).values()):
+        raise ValueError(f"{type(model).__name__} has no learners or stacks to save.")
+    saved.save(path, "policy", {"policy": None, **learned})
+
+
+def load_policy(model: mesa.Model, path: str | os.PathLike[str], *, frozen: bool = True) -> None:
+    """Give a model what `save_policy` or `train` saved. If that fails, nothing changes.
+
+    Saved learners are dealt in turn to the agents of their class, however many there are.
+    """
+    learned = read_learned(path)
+    with saved.blaming(path):
+        teach(model, learned)
+    for _, learner in learners_of(model):
+        learner.frozen = frozen
+
+
+def read_learned(path: str | os.PathLike[str]) -> Learned:
+    """Read a saved policy, or a saved stack as the policy of a model that has one stack."""
+    with saved.loading(path, "policy", "stack") as content:
+        if "layers" in content:
+            return {"policy": None, "learners": {}, "stacks": {_ONLY_STACK: content}}
+        checks.subclass("The class of its policy", type(content["policy"] or ""), str)
+        return {key: content[key] for key in ("policy", "learners", "stacks")}
+
+
+def learned_by(model: mesa.Model) -> Learned:
+    """Describe a model's learners and stacks."""
+    learners = defaultdict(list)
+    for group, learner in learners_of(model):
+        learners[group].append(learner.to_data())
+    stacks = {name: stack.to_data() for name, stack in parts_of(model, LayerStack).items()}
+    return {"learners": dict(learners), "stacks": stacks}
+
+
+def teach(model: mesa.Model, learned: Learned, *, whole: bool = False) -> None:
+    """Give a model what `learned_by` described. With ``whole``, the random streams too."""
+    learners, stacks = list(learners_of(model)), parts_of(model, LayerStack)
+    if _ONLY_STACK in learned["stacks"] and len(stacks) == 1:
+        stacks = dict.fromkeys([_ONLY_STACK], *stacks.values())
+    if not learned["stacks"].keys() <= stacks.keys() or not (
+        learned["stacks"] or learned["learners"].keys() & {group for group, _ in learners}
+    ):
+        raise ValueError(
+            f"it is for {', '.join([*learned['learners'], *learned['stacks']])}, and this "
+            f"{type(model).__name__} has {', '.join([*dict(learners), *stacks]) or 'no learners'}."
+        )
+    if not all(learned["learners"].values()):
+        raise ValueError("it has an empty group of learners.")
+    lessons = {group: itertools.cycle(listed) for group, listed in learned["learners"].items()}
+    taught = [(learner, learner.copy()) for group, learner in learners if group in lessons]
+    layers = [(stack, stack.layers) for stack in stacks.values()]
+    try:
+        for group, learner in learners:
+            if group in lessons:
+                learner.load_data(next(lessons[group]), whole=whole)
+        for name, data in learned["stacks"].items():
+            stacks[name].load_data(data)
+    except BaseException:
+        for learner, before in taught:
+            learner.restore(before)
+        for stack, earlier in layers:
+            stack.layers = earlier
+        raise

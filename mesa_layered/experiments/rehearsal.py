@@ -1,0 +1,109 @@
+"""Trying each variant for one step, to refuse bad input before any long work."""
+
+import dis
+import inspect
+from collections.abc import Mapping
+
+import mesa
+
+from mesa_layered import checks
+from mesa_layered.experiments.changes import Adjust, Teach
+from mesa_layered.experiments.failures import is_interrupt
+from mesa_layered.experiments.fingerprint import Fingerprint
+from mesa_layered.experiments.parts import learners_of, parts_of
+from mesa_layered.experiments.plan import Job, Variant
+from mesa_layered.experiments.run import Running, metrics_of, started
+from mesa_layered.layers import LayerStack
+
+
+def rehearse(job: Job, seed: int) -> None:
+    """Refuse what no run could do. It also compiles the rules here, and not in every worker."""
+    job.seed_parameter  # noqa: B018  # it raises if there is none
+    if job.steps is None and not _can_stop(job.model_class):
+        raise ValueError(
+            f"{job.model_class.__name__} never sets running to False, so a run would not end. "
+            "Give the number of steps."
+        )
+    made = adjusted = learning = False
+    for variant in job.variants:
+        try:
+            with started(job, variant, seed) as running:
+                made = True
+                inner = [change for change in variant.changes if isinstance(change, Adjust)]
+                adjusted |= any(change.finds_its_parts(running.model) for change in inner)
+                learning |= any(learners_of(running.model)) or bool(
+                    parts_of(running.model, LayerStack)
+                )
+                _try_a_step(job, variant, running)
+        except Exception as error:
+            if is_interrupt(error):
+                raise KeyboardInterrupt from None
+            if isinstance(error, ValueError | TypeError):
+                raise
+            # Any other error is the model's own, and its run will report it.
+    dotted = [
+        name
+        for v in job.variants
+        for c in v.changes
+        if isinstance(c, Adjust)
+        for name in c.settings
+    ]
+    if made and dotted and not adjusted:
+        raise ValueError(f"No policy has all that {', '.join(dict.fromkeys(dotted))} would set.")
+    if made and job.train_runs and not learning:
+        raise ValueError("train_runs needs a policy with learners, and none of these has any.")
+
+
+def _try_a_step(job: Job, variant: Variant, running: Running) -> None:
+    try:
+        running.step()
+    except (ValueError, TypeError) as error:
+        # Only now does a learner that names no features learn the length of its situations.
+        for change in variant.changes:
+            if isinstance(change, Teach) and "situation has length" in str(error):
+                raise ValueError(f"{change.source} does not fit this model. {error}") from None
+        return
+    model = running.model
+    if not isinstance(job.metrics, Mapping):
+        if not any(
+            collector.model_reporters for collector in parts_of(model, mesa.DataCollector).values()
+        ):
+            metrics_of(job, model)  # which says what is missing
+        return
+    collected = [
+        name for x in parts_of(model, mesa.DataCollector).values() for name in x.model_vars
+    ]
+    known = [*collected, *(name for name in dir(model) if not name.startswith("_"))]
+    for source in job.metrics.values():
+        # A model may set an attribute only at its end.
+        if not callable(source) and source not in _names_in(job.model_class):
+            checks.one_of(
+                "metric", source, [source] if source in known else [*collected, *_numbers(model)]
+            )
+
+
+def _numbers(model: mesa.Model) -> list[str]:
+    return [
+        k for k, v in vars(model).items() if isinstance(v, int | float) and not k.startswith("_")
+    ]
+
+
+def _can_stop(model_class: type) -> bool:
+    return "running" in _names_in(model_class)
+
+
+def _names_in(model_class: type) -> set[str]:
+    """Return the attributes that the model's own code sets, and the user's code that it uses."""
+    fingerprint = Fingerprint()
+    fingerprint.of(model_class)
+    own = [base for base in model_class.__mro__ if base.__module__.partition(".")[0] != "mesa"]
+    methods = [
+        inspect.unwrap(x) for base in own for x in vars(base).values() if inspect.isfunction(x)
+    ]
+    codes = [*fingerprint.codes, *(method.__code__ for method in methods)]
+    return {
+        step.argval
+        for code in codes
+        for step in dis.get_instructions(code)
+        if step.opname == "STORE_ATTR"
+    }

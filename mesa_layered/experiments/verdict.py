@@ -1,0 +1,86 @@
+"""What a comparison shows, in plain words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from mesa_layered import checks
+from mesa_layered.experiments.statistics import ALPHA
+from mesa_layered.experiments.tables import by_setting, with_interval
+
+if TYPE_CHECKING:
+    from mesa_layered.experiments.comparison import Comparison
+
+_MOST_SETTINGS = 4  # beyond so many, one verdict for all is easier to read
+
+
+class Verdict:
+    """The findings on one metric, against a baseline or else against the best policy.
+
+    Attributes:
+        metric: The metric, or None if no run gave any.
+        gaps: The differences behind the findings.
+    """
+
+    def __init__(self, comparison: Comparison, metric: str | None, baseline: str | None) -> None:
+        self._failed = f"{len(comparison.failures)} of {len(comparison.runs)}" * bool(
+            len(comparison.failures)
+        )
+        self._baseline = baseline or comparison.baseline
+        self.metric, self.gaps = metric or next(iter(comparison.metrics), None), pd.DataFrame()
+        settings = len(list(by_setting(comparison.runs, comparison.swept)))
+        self._pooling = f", averaged over {settings} settings" * (settings > _MOST_SETTINGS)
+        self.comparison = comparison.pooled() if self._pooling else comparison
+        if self.metric is not None:
+            checks.one_of("metric", self.metric, comparison.metrics)
+            # The best is known only afterwards, so then all pairs count in the correction.
+            self.gaps = self.comparison.differences(self._baseline, self.metric)
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        if self._failed:
+            yield f"{self._failed} runs failed. They are left out, which may flatter their policies."
+        if self.gaps.empty:
+            yield from ["There is one policy, so there is nothing to tell apart."] * bool(
+                self.metric
+            )
+            return
+        runs, swept = self.comparison.runs, self.comparison.swept
+        sign = -1 if self.metric in self.comparison.lower_is_better else 1
+        heading = f"On {self.metric} ({'higher' if sign > 0 else 'lower'} is better){self._pooling}"
+        for (label, gaps), (_, rows) in zip(
+            by_setting(self.gaps, swept), by_setting(runs, swept), strict=True
+        ):
+            yield f"{heading}, with {label}:" if label else f"{heading}:"
+            means = sign * rows.groupby("policy", sort=False)[self.metric].mean()
+            centre = self._baseline or means.fillna(-math.inf).idxmax()
+            for row in gaps.itertuples():
+                if centre in (row.policy, row.baseline):
+                    yield f"- {self._sentence(row, sign)}"
+        corrected = f", and p is corrected for {len(self.gaps)} comparisons" * (len(self.gaps) > 1)
+        yield f"Intervals are 95%{corrected}."
+
+    def _sentence(self, row: Any, sign: int) -> str:
+        ahead = not sign * row.mean < 0
+        first, second = (f"'{name}'" for name in (row.policy, row.baseline)[:: 1 if ahead else -1])
+        if pd.isna(row.mean):
+            return f"{first} and {second} have no seed in common that gave a number."
+        low, high = sorted((end if row.mean >= 0 else -end) for end in (row.low, row.high))
+        lead = with_interval(abs(row.mean), low, high)
+        if row.p_holm <= ALPHA:
+            chance = row.p_improvement if ahead else 1 - row.p_improvement
+            return f"{first} beats {second} by {lead}, p = {row.p_holm:.2g}. Its chance of the better run is {chance:.0%}."
+        if row.low == row.high == 0:
+            return f"{first} and {second} give the same result on every seed."
+        # Even a win on every seed has a p-value of 2 in 2**seeds.
+        if row.seeds < (needed := math.ceil(math.log2(2 * len(self.gaps) / ALPHA))):
+            return f"{first} leads {second} by {lead}, but to tell takes {needed} seeds or more."
+        return (
+            f"The data cannot tell {first} from {second}. Its lead is {lead}, p = {row.p_holm:.2g}."
+        )

@@ -1,0 +1,210 @@
+"""Where runs happen: in this process, in others on this machine, or on a Dask cluster."""
+
+import contextlib
+import functools
+import itertools
+import math
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Generator, Sequence
+from concurrent.futures import CancelledError
+from typing import Any, Self, TypeAlias
+
+import cloudpickle
+import joblib
+import mesa
+
+from mesa_layered import checks
+from mesa_layered.experiments.fingerprint import Fingerprint
+from mesa_layered.experiments.plan import Job
+from mesa_layered.experiments.run import Outcome, run
+from mesa_layered.kernels import source_hash
+
+Task: TypeAlias = tuple[int, int]
+"""The number of a variant, and a seed."""
+
+# Workers take a few seconds to start, so a job with less than this left does without them.
+_WORTH_WORKERS = 8.0
+_BATCH_SECONDS = 0.25
+_PATIENCE = 30  # seconds to wait for a scheduler, and for its first worker
+
+_ONE_AT_A_TIME = threading.Lock()  # runs share the global generators, and a job's stacks
+
+
+class Workers:
+    """Runs tasks, and yields each outcome as it comes. Use it in a ``with`` statement.
+
+    Args:
+        jobs: How many processes to use; None for all the cores, once that seems to pay.
+        scheduler: The address of a Dask scheduler, to use in their place.
+        expected: How many runs it will be asked for in all.
+    """
+
+    def __init__(self, jobs: int | None, scheduler: str | None, expected: int) -> None:
+        if jobs is not None:
+            checks.whole_number("jobs", jobs, 1, 1024)
+        if jobs is not None and scheduler is not None:
+            raise ValueError("Give jobs or a scheduler, not both. A cluster has its own workers.")
+        self._jobs, self._scheduler, self._left = jobs, scheduler, expected
+        self._client: Any = None
+        self._done, self._seconds = 0, 0.0
+
+    def __enter__(self) -> Self:
+        if self._scheduler is not None:
+            self._client = _connect(self._scheduler)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        if self._client is not None:
+            self._client.close()
+
+    def run(self, job: Job, tasks: Sequence[Task]) -> Generator[tuple[Task, Outcome], None, None]:
+        """Yield each task with its outcome, in any order."""
+        waiting = iter(tasks)
+        if self._client is None:
+            for index, (variant, seed) in enumerate(tasks):
+                if self._processes(len(tasks) - index) > 1 and self._can_send(job):
+                    break
+                start = time.perf_counter()
+                outcome = run(job, job.variants[variant], seed)
+                self._done, self._left = self._done + 1, self._left - 1
+                self._seconds += time.perf_counter() - start
+                yield next(waiting), outcome
+        if rest := list(waiting):
+            packed, elsewhere = _pack(job), self._on_cluster if self._client else self._on_cores
+            with contextlib.closing(elsewhere(packed, rest)) as batches:
+                yield from itertools.chain.from_iterable(batches)
+
+    def _processes(self, tasks: int) -> int:
+        pays = self._seconds * self._left > _WORTH_WORKERS * self._done
+        return min(self._jobs or (joblib.cpu_count() if pays else 1), tasks)
+
+    def _can_send(self, job: Job) -> bool:
+        try:
+            return bool(_pack(job))
+        except ValueError:
+            if self._jobs:
+                raise
+            self._jobs = 1
+            return False
+
+    def _on_cores(self, packed: bytes, tasks: list[Task]) -> Any:
+        from joblib.externals.loky import BrokenProcessPool
+
+        processes = self._jobs or joblib.cpu_count()
+        pool = joblib.Parallel(processes, return_as="generator_unordered", initializer=_serve)
+        try:
+            # Closing the generator early, at Ctrl-C, makes joblib warn of the runs that it drops.
+            with warnings.catch_warnings():
+                warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning)
+                yield from pool(joblib.delayed(_run_batch)(packed, [task]) for task in tasks)
+        except BrokenProcessPool as error:
+            raise ChildProcessError(
+                "A worker process died, as when memory runs out or a model crashes Python. "
+                "Fewer jobs may help."
+            ) from error
+
+    def _on_cluster(self, packed: bytes, tasks: list[Task]) -> Any:
+        import distributed
+
+        client, waiting, size = self._client, iter(tasks), 1
+        # As a task and not scattered data, the job outlives the workers that hold it.
+        job = client.submit(bytes, packed, pure=False)
+        batches: dict[Any, list[Task]] = {}
+        finished = distributed.as_completed(loop=client.loop)
+        while True:
+            room = 2 * max(1, sum(client.nthreads().values())) - len(batches)
+            for batch in filter(None, (list(itertools.islice(waiting, size)) for _ in range(room))):
+                future = client.submit(_run_timed, job, batch, _versions(), pure=False)
+                batches[future] = batch
+                finished.add(future)
+            if not batches:
+                return
+            for future in finished.next_batch():
+                batch = batches.pop(future)
+                try:
+                    outcomes, seconds = future.result()
+                except distributed.KilledWorker as error:
+                    outcomes, seconds = (
+                        [(t, Outcome({}, {}, f"{error}\n")) for t in batch],
+                        math.inf,
+                    )
+                except CancelledError as error:
+                    raise ConnectionError(f"The scheduler at {self._scheduler} is gone.") from error
+                size = max(1, min(2 * size, int(_BATCH_SECONDS * len(batch) / max(seconds, 1e-6))))
+                yield outcomes
+
+
+def _connect(address: str) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise ValueError("A scheduler needs Dask: install mesa-layered[cluster].") from None
+    try:
+        client = distributed.Client(address, timeout=_PATIENCE // 3, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ValueError(f"No Dask scheduler answers at {address}: {error}") from None
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE)
+    except TimeoutError:
+        client.close()
+        raise ValueError(
+            f"The scheduler has no workers. Start one: dask worker {address}"
+        ) from None
+    return client
+
+
+def _pack(job: Job) -> bytes:
+    """Pickle a job with the user's code inside, so that workers run just what is loaded here."""
+    fingerprint = Fingerprint()
+    fingerprint.of(job)
+    by_value = cloudpickle.list_registry_pickle_by_value()
+    modules = [m for m in fingerprint.modules if m.__name__ not in (*by_value, "__main__")]
+    modules = [module for module in modules if sys.modules.get(module.__name__) is module]
+    for module in modules:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        return cloudpickle.dumps(job)
+    except (TypeError, pickle.PicklingError, RecursionError) as error:
+        raise ValueError(f"The model cannot be sent to workers: {error}. Use one job.") from None
+    finally:
+        for module in modules:
+            cloudpickle.unregister_pickle_by_value(module)
+
+
+_unpack = functools.lru_cache(maxsize=1)(pickle.loads)
+
+
+def _run_batch(packed: bytes, tasks: list[Task]) -> list[tuple[Task, Outcome]]:
+    with _ONE_AT_A_TIME:
+        job = _unpack(packed)
+        return [(task, run(job, job.variants[task[0]], task[1])) for task in tasks]
+
+
+def _run_timed(packed: bytes, tasks: list[Task], versions: str) -> tuple[Any, float]:
+    if _versions() != versions:
+        raise ValueError(f"A worker has {_versions()}, not {versions}. Install the same on all.")
+    start = time.perf_counter()
+    return _run_batch(packed, tasks), time.perf_counter() - start
+
+
+def _versions() -> str:
+    return f"Mesa {mesa.__version__} and the mesa-layered code {source_hash()}"
+
+
+def _serve() -> None:
+    """Leave Ctrl-C to the main process, and end when it does, even if it is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -1,0 +1,105 @@
+"""Pursuit as a PettingZoo environment."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mesa_layered import checks
+from mesa_layered.kernels import Floats, Records, kernel
+from mesa_layered.pursuit import PursuitModel
+from mesa_layered.pursuit.cycle import play, set_out
+from mesa_layered.pursuit.prey import choose_prey_move
+from mesa_layered.pursuit.senses import prey_offset, teammate_offset
+from mesa_layered.pursuit.world import N_MOVES, World, is_free
+from mesa_layered.rl.team import TeamEnv
+
+_SETTINGS = (
+    "predators",
+    "size",
+    "obstacles",
+    "prey",
+    "walls",
+    "turn_based",
+    "sensing_range",
+    "capture_by_collision",
+)
+
+
+class PursuitEnv(TeamEnv):
+    """One run of the pursuit world, which ends at the capture or is cut off after 200 cycles.
+
+    A predator sees the way to the prey, the way to its nearest teammate, and for each move whether
+    its cell is free. Actions are north, west, south and east. The reward is the paper's, 100 times
+    the change in situation value. The settings are those of `PursuitModel` that shape the world.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        for name in settings:
+            checks.one_of("setting", name, _SETTINGS)
+        model = PursuitModel(policy="random", rng=0, **settings)
+        self._world, size = model.world, model.grid.width
+        self._fresh = [array.copy() for array in self._world]
+        self._moves, self._rewards = self._world.bodies["move"], np.zeros(len(model.predators))
+        super().__init__(
+            "layered_pursuit_v1",
+            "predator",
+            len(model.predators),
+            N_MOVES,
+            [-size] * 4 + [0] * 4,
+            [size] * 4 + [1] * 4,
+        )
+
+    def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[Any, Any]:
+        """Scatter everyone, and return what each predator sees."""
+        for array, fresh in zip(self._world, self._fresh, strict=True):
+            array[...] = fresh
+        games = self._world.games
+        games["scenario"], games["placed"], games["testing"] = self._begin(seed), False, True
+        return self._each(self._play(0)[0]), self._infos()
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[Any, ...]:
+        """Play a cycle."""
+        self._moves[: len(self._rewards)] = self._read(actions)
+        seen, (over, captured) = self._play(1)
+        return self._outcome(seen, self._rewards.tolist(), captured, over and not captured)
+
+    def _play(self, cycles: int) -> tuple[Any, tuple[bool, bool]]:
+        seen = np.empty((len(self._rewards), 4 + N_MOVES), np.float32)
+        return seen, _play_and_look(*self._world, cycles, seen, self._rewards)
+
+
+class _Outsiders(NamedTuple):
+    """Predators whose moves have been set already."""
+
+    unused: int
+
+    @kernel
+    def decide_predators(self, world: World) -> None:
+        pass
+
+    @kernel
+    def decide_prey(self, world: World) -> None:
+        world.bodies[world.games[0].n_predators].move = choose_prey_move(world)
+
+    @kernel
+    def advance(self, world: World) -> None:
+        pass
+
+
+@kernel
+def _play_and_look(
+    games: Records, bodies: Records, cells: Records, cycles: int, seen: NDArray, rewards: Floats
+) -> tuple[bool, bool]:
+    """Return whether the run is over, and whether by a capture."""
+    world = World(games, bodies, cells)
+    set_out(world)
+    play(world, _Outsiders(0), cycles, -1)
+    for index in range(len(rewards)):
+        rewards[index] = bodies[index].reward
+        seen[index, 0], seen[index, 1] = prey_offset(world, index)
+        seen[index, 2], seen[index, 3] = teammate_offset(world, index)
+        for move in range(N_MOVES):
+            seen[index, 4 + move] = is_free(world, index, move)
+    return games[0].run > 0, games[0].score.captures > 0

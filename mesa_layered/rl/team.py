@@ -1,0 +1,69 @@
+"""What both environments share: a team whose members all start and end together."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import gymnasium
+import numpy as np
+from pettingzoo import ParallelEnv
+
+from mesa_layered import checks
+
+
+class TeamEnv(ParallelEnv):
+    """An environment in which every agent has the same spaces."""
+
+    render_mode = None
+
+    def __init__(self, name: str, noun: str, count: int, actions: int, low: Any, high: Any) -> None:
+        self.metadata = {"name": name, "render_modes": []}
+        self.possible_agents = [f"{noun}_{index}" for index in range(count)]
+        self.agents: list[str] = []
+        self._n_actions, self._rng = actions, np.random.default_rng()
+        low, high = np.asarray(low, np.float32), np.asarray(high, np.float32)
+        self.action_spaces = {a: gymnasium.spaces.Discrete(actions) for a in self.possible_agents}
+        self.observation_spaces = {a: gymnasium.spaces.Box(low, high) for a in self.possible_agents}
+
+    def action_space(self, agent: str) -> gymnasium.Space:
+        """Return an agent's actions."""
+        return self.action_spaces[agent]
+
+    def observation_space(self, agent: str) -> gymnasium.Space:
+        """Return what an agent can see."""
+        return self.observation_spaces[agent]
+
+    def _begin(self, seed: int | None) -> int:
+        """Start an episode, and return its seed. Without one, go on from the last."""
+        self.agents = list(self.possible_agents)
+        if seed is None:
+            return int(self._rng.integers(2**53))
+        self._rng = checks.generator(seed)
+        return int(seed)
+
+    def _read(self, actions: Mapping[str, Any]) -> list[int]:
+        if not self.agents:
+            raise ValueError("No episode is under way. Call reset() first.")
+        try:
+            chosen = [actions[agent].__index__() for agent in self.agents]
+        except (KeyError, AttributeError, TypeError):
+            chosen = [-1]
+        if min(chosen) < 0 or max(chosen) >= self._n_actions:
+            raise ValueError(
+                f"Give each of {self.agents} an action from 0 to {self._n_actions - 1}, "
+                f"got {actions!r}."
+            )
+        return chosen
+
+    def _each(self, values: Iterable[Any]) -> dict[str, Any]:
+        return dict(zip(self.possible_agents, values))  # noqa: B905  # values may run on
+
+    def _infos(self) -> dict[str, dict[str, Any]]:
+        return {agent: {} for agent in self.possible_agents}
+
+    def _outcome(
+        self, seen: Any, rewards: Iterable[float], ended: bool, cut: bool
+    ) -> tuple[Any, ...]:
+        if ended or cut:
+            self.agents = []
+        flags = dict.fromkeys(self.possible_agents, ended), dict.fromkeys(self.possible_agents, cut)
+        return self._each(seen), self._each(rewards), *flags, self._infos()
