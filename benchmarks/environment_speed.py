@@ -37,6 +37,6 @@ if __name__ == "__main__":
         rounds = [(steps_per_second(ours, 20_000), steps_per_second(theirs, 400)) for _ in range(5)]
         fast, slow = np.median(rounds, axis=0)
         print(
-            f"{predators} on size {size}: {fast:,.0f} steps/s against {slow:,.0f}, {fast / slow:.0f} times"
+            f"{predators} on size {size}: {fast:,.0f} steps/s, {fast / slow:.0f} times {slow:,.0f}"
         )
     print(f"Rescue: {max(steps_per_second(RescueEnv(), 3000) for _ in range(2)):,.0f} steps/s")

@@ -30,7 +30,7 @@ def by_setting(table: pd.DataFrame, swept: Sequence[str]) -> Iterator[tuple[str,
 
 
 def with_interval(mean: float, low: float, high: float, width: float | None = None) -> str:
-    """Write a figure and its interval, with the digits that its width, or a given one, deserves."""
+    """Write a figure and its interval, with digits to suit its width or a given one."""
     if math.isnan(mean):
         return "-"
     if not high > low:

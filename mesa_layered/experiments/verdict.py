@@ -27,9 +27,7 @@ class Verdict:
     """
 
     def __init__(self, comparison: Comparison, metric: str | None, baseline: str | None) -> None:
-        self._failed = f"{len(comparison.failures)} of {len(comparison.runs)}" * bool(
-            len(comparison.failures)
-        )
+        self._failed, self._runs = len(comparison.failures), len(comparison.runs)
         self._baseline = baseline or comparison.baseline
         self.metric, self.gaps = metric or next(iter(comparison.metrics), None), pd.DataFrame()
         settings = len(list(by_setting(comparison.runs, comparison.swept)))
@@ -45,11 +43,14 @@ class Verdict:
 
     def _lines(self) -> Iterator[str]:
         if self._failed:
-            yield f"{self._failed} runs failed. They are left out, which may flatter their policies."
-        if self.gaps.empty:
-            yield from ["There is one policy, so there is nothing to tell apart."] * bool(
-                self.metric
+            yield (
+                f"{self._failed} of {self._runs} runs failed. "
+                "They are left out, which may flatter their policies."
             )
+        if self.metric is None:
+            return
+        if self.gaps.empty:
+            yield "There is one policy, so there is nothing to tell apart."
             return
         runs, swept = self.comparison.runs, self.comparison.swept
         sign = -1 if self.metric in self.comparison.lower_is_better else 1
@@ -75,7 +76,10 @@ class Verdict:
         lead = with_interval(abs(row.mean), low, high)
         if row.p_holm <= ALPHA:
             chance = row.p_improvement if ahead else 1 - row.p_improvement
-            return f"{first} beats {second} by {lead}, p = {row.p_holm:.2g}. Its chance of the better run is {chance:.0%}."
+            return (
+                f"{first} beats {second} by {lead}, p = {row.p_holm:.2g}. "
+                f"Its chance of the better run is {chance:.0%}."
+            )
         if row.low == row.high == 0:
             return f"{first} and {second} give the same result on every seed."
         # Even a win on every seed has a p-value of 2 in 2**seeds.
