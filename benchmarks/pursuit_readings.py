@@ -50,5 +50,4 @@ READINGS: dict[str, dict[str, Any]] = {
 if __name__ == "__main__":
     summary = compare(PursuitModel, READINGS, seeds=8, settings={"test_runs": 0}).summary()
     rates = summary[summary["metric"] == "capture_rate"].set_index("policy")
-    rates = rates.assign(margin=rates["high"] - rates["mean"])
     print((100 * rates[["mean", "margin"]]).round(1))

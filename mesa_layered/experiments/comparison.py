@@ -18,7 +18,7 @@ from mesa_layered import checks
 from mesa_layered.experiments import statistics, tables
 from mesa_layered.experiments.verdict import Verdict
 
-_CENTRES = ["mean", "low", "high", "iqm", "iqm_low", "iqm_high"]
+_CENTRES = ["mean", "low", "high", "iqm", "iqm_low", "iqm_high", "margin"]
 _GAPS = ["mean", "low", "high", "seeds", "p_improvement", "p"]
 _FAILURES = ["policy", "seed", "traceback"]
 
@@ -104,7 +104,8 @@ class Comparison:
         """Return a row for each policy, setting and metric.
 
         It has the ``mean`` and the interquartile mean, ``iqm``, with their 95% bootstrap
-        intervals, the ``seeds`` that gave a number, and how many runs ``failed``.
+        intervals; the ``margin`` for a mean ± margin, by Student's t; the ``seeds`` that gave a
+        number; and how many runs ``failed``.
         """
         return self._summary.copy()
 

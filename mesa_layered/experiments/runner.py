@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import importlib
 import logging
 import os
 from collections.abc import Callable, Collection, Mapping
@@ -156,6 +157,9 @@ def _gather(
     with progress_bar(progress) as bar, contextlib.closing(workers.run(job, left)) as finished:
         counter = bar.add_task("Runs", total=len(tasks), completed=len(outcomes))
         for task, outcome in finished:
+            if folder:  # slow imports that the report needs, made while any workers are busy
+                for module in ("scipy.stats", f"{__package__}.report"):
+                    importlib.import_module(module)
             if folder and not outcome.failure:
                 folder.keep(task, outcome)
             outcomes[task] = outcome

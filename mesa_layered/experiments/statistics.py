@@ -1,5 +1,6 @@
 """Intervals and tests. Resampling is seeded, so the same runs give the same figures."""
 
+import functools
 import math
 from typing import Any
 
@@ -20,11 +21,12 @@ def margin(deviation: Any, count: Any) -> Any:
 
 
 def centres(values: Floats) -> tuple[float, ...]:
-    """Return the mean, the ends of its bootstrap interval, and the same for the middle half."""
+    """Return the mean and its bootstrap interval, the same for the middle half, and `margin`."""
     count = len(values)
     if count < 2 or np.ptp(values) == 0:
         value = values[0] if count else math.nan
-        return (value, *[value if count > 1 else math.nan] * 2) * 2
+        nothing = 0.0 if count > 1 else math.nan
+        return (*(value, value + nothing, value + nothing) * 2, nothing)
     from scipy import stats  # slow to import
 
     def both(samples: Floats, axis: int) -> Floats:
@@ -42,7 +44,8 @@ def centres(values: Floats) -> tuple[float, ...]:
         method="percentile",
         rng=np.random.default_rng(0),
     ).confidence_interval
-    return tuple(np.column_stack([both(values, -1), low, high]).ravel().tolist())
+    figures = np.column_stack([both(values, -1), low, high]).ravel().tolist()
+    return (*figures, float(margin(values.std(ddof=1), count)))
 
 
 def paired_p(gaps: Floats, resamples: int = 9999) -> Any:
@@ -52,8 +55,14 @@ def paired_p(gaps: Floats, resamples: int = 9999) -> Any:
     """
     if gaps.shape[-1] < 2 or not gaps.any():
         return 1.0
+    return _permutation_p(gaps.tobytes(), gaps.shape, resamples)
+
+
+@functools.lru_cache(maxsize=256)  # the report and the terminal ask the same
+def _permutation_p(data: bytes, shape: tuple[int, ...], resamples: int) -> Any:
     from scipy import stats
 
+    gaps = np.frombuffer(data).reshape(shape)
     return stats.permutation_test(
         (gaps,),
         np.mean,

@@ -39,7 +39,8 @@ def _tables(comparison: Comparison) -> Iterator[Table | Text]:
     for label, rows in by_setting(comparison.runs, comparison.swept):
         if label:
             yield Text(label, "bold")
-        yield from _tables_of_one_setting(dataclasses.replace(comparison, runs=rows))
+        part = dataclasses.replace(comparison, runs=rows) if label else comparison
+        yield from _tables_of_one_setting(part)
     yield Text(
         describe_means(comparison)
         + "The paper's figures are for a 20 by 20 torus, a random prey and a team of unstated "
@@ -55,9 +56,9 @@ def _tables_of_one_setting(comparison: Comparison) -> Iterator[Table]:
     yield _table("Early learning, captures, and the test when frozen", summary, rest)
     policies = set(comparison.runs["policy"])
     if "layered-ga" in policies and len(policies) > 1:
-        gaps = comparison.differences("layered-ga")
-        lead = gaps.assign(mean=-gaps["mean"], low=-gaps["high"], high=-gaps["low"])
         rates = ["capture_rate", "early_capture_rate", "test_capture_rate"]
+        gaps = pd.concat([comparison.differences("layered-ga", rate) for rate in rates])
+        lead = gaps.assign(mean=-gaps["mean"], low=-gaps["high"], high=-gaps["low"])
         yield _table("The lead of layered-ga, in points, paired by seed", lead, rates)
 
 

@@ -9,12 +9,12 @@ from mesa_layered.experiments import Comparison
 def describe_means(comparison: Comparison) -> str:
     """Say what `with_margin` shows."""
     seeds = comparison.runs["seed"].nunique()
-    return f"Means of {seeds} seeds ± half their 95% intervals. " if seeds > 1 else "One seed. "
+    return f"Means of {seeds} seeds ± their 95% intervals. " if seeds > 1 else "One seed. "
 
 
 def with_margin(row: Any, factor: float, decimals: int) -> str:
-    """Write a row of a summary as its mean ± half its interval."""
-    mean, margin = row["mean"] * factor, (row["high"] - row["low"]) / 2 * factor
+    """Write a row of a summary, or of differences, as a mean ± its margin."""
+    mean, margin = row["mean"] * factor, row.get("margin", row["high"] - row["mean"]) * factor
     if math.isnan(mean):
         return "-"
     return f"{mean:z.{decimals}f}" + ("" if math.isnan(margin) else f" ± {margin:.{decimals}f}")

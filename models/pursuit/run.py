@@ -19,4 +19,4 @@ if __name__ == "__main__":
     settings = {"generations": 150, "test_runs": 0}
     summary = compare(PursuitModel, POLICIES, seeds=6, settings=settings).summary()
     rates = summary[summary["metric"] == "capture_rate"]
-    print(rates[["policy", "mean", "low", "high"]].round(3).to_string(index=False))
+    print(rates[["policy", "mean", "margin"]].round(3).to_string(index=False))

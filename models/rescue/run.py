@@ -13,5 +13,6 @@ POLICIES: dict[str, dict[str, object]] = {
 
 if __name__ == "__main__":
     comparison = compare(RescueModel, POLICIES, settings={"site_size": 40})
-    for table in (comparison.summary(), comparison.differences("sector")):
-        print(table[table["metric"] == "lost_fraction"].round(3).to_string(index=False))
+    summary = comparison.summary().query("metric == 'lost_fraction'")
+    print(summary[["policy", "mean", "margin"]].round(3).to_string(index=False))
+    print(comparison.verdict("lost_fraction"))

@@ -32,6 +32,7 @@ def test_the_interval_of_20_seeds_is_as_wide_as_students():
     values = np.random.default_rng(0).normal(size=20)
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
     assert statistics.centres(values)[1:3] == pytest.approx((low, high), abs=0.05 * (high - low))
+    assert statistics.centres(values)[-1] == pytest.approx((high - low) / 2)
 
 
 def test_a_difference_by_hand():
