@@ -90,7 +90,10 @@ def kills(folder: Path) -> None:
                     killed += 1
             finish(line, broken / name)
             same.append(contents(broken) == contents(whole))
-        print(f"{line}: {killed} kills over {len(same)} results, of which {sum(same)} are the same")
+        print(
+            f"{line}: {killed} kills over {len(same)} results, of which {sum(same)} are the same",
+            flush=True,
+        )
 
 
 def contents(folder: Path) -> dict[str, bytes]:

@@ -7,7 +7,7 @@ from typing import Any
 import mesa
 
 from mesa_layered.evolution import Hooks, InnerGA, OuterGA
-from mesa_layered.experiments.changes import Without
+from mesa_layered.experiments.changes import Teach, Without
 from mesa_layered.experiments.comparison import Comparison
 from mesa_layered.experiments.loading import ModelSource, model_class_from
 from mesa_layered.experiments.parts import learners_of, parts_of
@@ -32,6 +32,11 @@ def ablate(model: ModelSource, policy: Any = None, **options: Any) -> Comparison
     """
     model_class = model_class_from(model)
     _, base = one_policy(model_class, policy)
+    if any(isinstance(change, Teach) and change.learned["learners"] for change in base.changes):
+        raise ValueError(
+            f"The learners of {policy} are frozen, so taking their GAs away would change nothing. "
+            "Ablate the policy itself, with train_runs."
+        )
     first, *_ = plan_variants(model_class, {"": base}, options.get("settings") or {}, 1)
     job = Job(model_class, [first], options.get("metrics"), options.get("steps"))
     rehearse(job, training_seed(0, 0))

@@ -70,6 +70,9 @@ class Comparison:
         metrics, settings = ([x] if isinstance(x, str) else list(x) for x in (metrics, settings))
         for name in (policy, seed, *settings, *metrics):
             checks.one_of("column", name, list(map(str, table.columns)))
+        lower_is_better = [lower_is_better] if isinstance(lower_is_better, str) else lower_is_better
+        for name in lower_is_better:
+            checks.one_of("metric in lower_is_better:", name, metrics)
         if {"RunId", "Step"} <= set(table):
             table = table.sort_values(["RunId", "Step"], kind="stable")
             last = table[table["Step"] == table.groupby("RunId")["Step"].transform("max")]
@@ -159,7 +162,9 @@ class Comparison:
         write_report(self, Path(path))
 
     def __repr__(self) -> str:
-        return f"{tables.overview(self).to_string(index=False)}\n\n{self.verdict()}"
+        parts = [tables.overview(self).to_string(index=False), self.verdict()]
+        parts += [f"The first of the failures:\n{text}" for text in self.failures["traceback"][:1]]
+        return "\n\n".join(parts)
 
     @functools.cached_property
     def _summary(self) -> pd.DataFrame:

@@ -2,13 +2,12 @@
 
 import itertools
 import os
-from collections import defaultdict
 from typing import Any
 
 import mesa
 
 from mesa_layered import checks, saved
-from mesa_layered.experiments.parts import learners_of, parts_of
+from mesa_layered.experiments.parts import by_group, learners_of, parts_of
 from mesa_layered.layers import LayerStack
 
 Learned = dict[str, Any]
@@ -45,13 +44,12 @@ def read_learned(path: str | os.PathLike[str]) -> Learned:
         return {key: content[key] for key in ("policy", "learners", "stacks")}
 
 
-def learned_by(model: mesa.Model) -> Learned:
-    """Describe a model's learners and stacks."""
-    learners = defaultdict(list)
-    for group, learner in learners_of(model):
-        learners[group].append(learner.to_data())
+def learned_by(model: mesa.Model, departed: dict[str, list[Any]] | None = None) -> Learned:
+    """Describe a model's learners and stacks. ``departed`` stands in for groups that are gone."""
+    groups = (departed or {}) | by_group(model)
+    learners = {name: [learner.to_data() for learner in group] for name, group in groups.items()}
     stacks = {name: stack.to_data() for name, stack in parts_of(model, LayerStack).items()}
-    return {"learners": dict(learners), "stacks": stacks}
+    return {"learners": learners, "stacks": stacks}
 
 
 def teach(model: mesa.Model, learned: Learned, *, whole: bool = False) -> None:

@@ -17,6 +17,14 @@ def learners_of(model: mesa.Model) -> Iterator[tuple[str, Any]]:
                 yield f"{type(owner).__name__}.{name}", value
 
 
+def by_group(model: mesa.Model) -> dict[str, list[Any]]:
+    """Return the learners of each group."""
+    groups: dict[str, list[Any]] = {}
+    for group, learner in learners_of(model):
+        groups.setdefault(group, []).append(learner)
+    return groups
+
+
 def parts_of(model: mesa.Model, kind: type[Part]) -> dict[str, Part]:
     """Return each distinct attribute of a kind that the model, its agents or their classes have."""
     found: dict[int, tuple[str, Part]] = {}

@@ -1,10 +1,10 @@
 """What a comparison will run, checked before any of it starts."""
 
 import dataclasses
-import functools
 import inspect
 import itertools
 import math
+import numbers
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -14,6 +14,7 @@ import mesa
 import numpy as np
 
 from mesa_layered import checks
+from mesa_layered.experiments.building import setting_names
 from mesa_layered.experiments.changes import Adjust, Change, Teach
 from mesa_layered.experiments.learned import read_learned
 from mesa_layered.experiments.loading import declared_policies
@@ -70,18 +71,6 @@ class Job:
         if self.metrics is not None and not isinstance(self.metrics, Mapping):
             names = [self.metrics] if isinstance(self.metrics, str) else self.metrics
             vars(self)["metrics"] = {name: name for name in names}
-
-    @functools.cached_property
-    def seed_parameter(self) -> str:
-        """The name under which the model takes its seed."""
-        parameters = inspect.signature(self.model_class).parameters
-        takes_any = any(p.kind is p.VAR_KEYWORD for p in parameters.values())
-        if not (takes_any or parameters.keys() & {"rng", "seed"}):
-            raise TypeError(
-                f"{self.model_class.__name__} takes no seed. Give it a parameter rng=None, "
-                "and pass that on with super().__init__(rng=rng)."
-            )
-        return "seed" if "seed" in parameters and "rng" not in parameters else "rng"
 
 
 def read_policies(model_class: type[mesa.Model], policies: Policies) -> dict[str, Policy]:
@@ -149,7 +138,7 @@ def plan_variants(
         if name in _RESERVED:
             raise ValueError(f"{name} is not a setting. Choose the policies and seeds instead.")
         if any(name in policy.arguments for policy in policies.values()):
-            raise ValueError(f"{name} is given both as a setting and by a policy. Keep one.")
+            raise ValueError(f"{name} is given both as a setting and by a policy or range.")
         sweeps[name] = values_of(values)
     runs = seeds * len(policies) * math.prod(map(len, sweeps.values()))
     checks.whole_number("The number of runs", runs, 0, MAX_RUNS)
@@ -174,15 +163,16 @@ def values_of(setting: Any) -> Sequence[Any]:
 def _variant(model_class: type, name: str, policy: Policy, settings: dict[str, Any]) -> Variant:
     given = {**policy.arguments, **settings}
     arguments = {key: value for key, value in given.items() if "." not in key}
-    parameters = inspect.signature(model_class).parameters
-    if not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+    if (known := setting_names(model_class)) is not None:
         for key in arguments:
-            checks.one_of("setting", key, [p for p in parameters if p not in ("seed", "rng")])
+            checks.one_of("setting", key, known)
     inner = {key: given[key] for key in given if key not in arguments}
     arguments = getattr(model_class, "read_settings", dict)(arguments)
     return Variant(name, settings, arguments, (*policy.changes, *[Adjust(inner)] * bool(inner)))
 
 
 def _require_distinct(name: str, values: Sequence[Any]) -> None:
-    if not values or len(set(map(repr, values))) < len(values):
+    # Equal numbers, such as 1 and 1.0, would share their rows.
+    distinct = {value if isinstance(value, numbers.Real) else repr(value) for value in values}
+    if not values or len(distinct) < len(values):
         raise ValueError(f"The {name} must be one or more, each given once, got {list(values)}.")

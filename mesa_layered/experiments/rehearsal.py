@@ -2,11 +2,12 @@
 
 import dis
 import inspect
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import mesa
 
 from mesa_layered import checks
+from mesa_layered.experiments.building import seed_parameter
 from mesa_layered.experiments.changes import Adjust, Teach
 from mesa_layered.experiments.failures import is_interrupt
 from mesa_layered.experiments.fingerprint import Fingerprint
@@ -16,18 +17,21 @@ from mesa_layered.experiments.run import Running, metrics_of, started
 from mesa_layered.layers import LayerStack
 
 
-def rehearse(job: Job, seed: int) -> None:
+def rehearse(job: Job, seed: int, lower_is_better: Collection[str] = ()) -> None:
     """Refuse what no run could do. It also compiles the rules here, and not in every worker."""
-    job.seed_parameter  # noqa: B018  # it raises if there is none
+    seed_parameter(job.model_class)  # which raises if there is none
     if job.steps is None and not _can_stop(job.model_class):
         raise ValueError(
             f"{job.model_class.__name__} never sets running to False, so a run would not end. "
             "Give the number of steps."
         )
     made = adjusted = learning = False
+    collected: list[str] = []
     for variant in job.variants:
         try:
             with started(job, variant, seed) as running:
+                if not made:
+                    _require_seeded(job, variant, seed, running.model)
                 made = True
                 inner = [change for change in variant.changes if isinstance(change, Adjust)]
                 adjusted |= any(change.finds_its_parts(running.model) for change in inner)
@@ -35,6 +39,7 @@ def rehearse(job: Job, seed: int) -> None:
                     parts_of(running.model, LayerStack)
                 )
                 _try_a_step(job, variant, running)
+                collected += _collected_by(running.model)
         except Exception as error:
             if is_interrupt(error):
                 raise KeyboardInterrupt from None
@@ -50,8 +55,23 @@ def rehearse(job: Job, seed: int) -> None:
     ]
     if made and dotted and not adjusted:
         raise ValueError(f"No policy has all that {', '.join(dict.fromkeys(dotted))} would set.")
+    for name in lower_is_better if made else ():
+        checks.one_of("metric in lower_is_better:", name, dict.fromkeys(job.metrics or collected))
     if made and job.train_runs and not learning:
         raise ValueError("train_runs needs a policy with learners, and none of these has any.")
+
+
+def _require_seeded(job: Job, variant: Variant, seed: int, model: mesa.Model) -> None:
+    with started(job, variant, seed) as again:
+        if len({str(each.rng.bit_generator.state) for each in (model, again.model)}) > 1:
+            raise ValueError(
+                f"Two {type(model).__name__}s made with one seed have different random states, so "
+                "runs could not be paired or repeated. Pass it on: super().__init__(rng=...)."
+            )
+
+
+def _collected_by(model: mesa.Model) -> list[str]:
+    return [name for x in parts_of(model, mesa.DataCollector).values() for name in x.model_vars]
 
 
 def _try_a_step(job: Job, variant: Variant, running: Running) -> None:
@@ -70,15 +90,15 @@ def _try_a_step(job: Job, variant: Variant, running: Running) -> None:
         ):
             metrics_of(job, model)  # which says what is missing
         return
-    collected = [
-        name for x in parts_of(model, mesa.DataCollector).values() for name in x.model_vars
-    ]
+    collected = _collected_by(model)
     known = [*collected, *(name for name in dir(model) if not name.startswith("_"))]
     for source in job.metrics.values():
         # A model may set an attribute only at its end.
         if not callable(source) and source not in _names_in(job.model_class):
             checks.one_of(
-                "metric", source, [source] if source in known else [*collected, *_numbers(model)]
+                "metric",
+                source,
+                [source] if source in known else dict.fromkeys([*collected, *_numbers(model)]),
             )
 
 

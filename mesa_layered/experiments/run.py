@@ -5,7 +5,6 @@ import math
 import numbers
 import random
 import traceback
-import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -14,9 +13,11 @@ import numpy as np
 import pandas as pd
 
 from mesa_layered import checks
+from mesa_layered.experiments.building import build
 from mesa_layered.experiments.changes import Change, Changed, Teach
 from mesa_layered.experiments.failures import is_interrupt
 from mesa_layered.experiments.learned import Learned, learned_by
+from mesa_layered.experiments.parts import by_group
 from mesa_layered.experiments.plan import MAX_SEED, Job, Variant
 
 CURVE_POINTS = 100
@@ -41,8 +42,9 @@ def run(job: Job, variant: Variant, seed: int) -> Outcome:
             with started(
                 job, variant, training_seed(seed, number), *continuing(learned)
             ) as running:
+                running.remembering = True
                 running.finish()
-                learned = carried_on(learned, running.model)
+                learned = running.learned(learned)
         changes = [Teach(learned, frozen=True)] if learned else []
         with started(job, variant, seed, *changes) as running:
             running.finish()
@@ -64,28 +66,34 @@ def continuing(learned: Learned | None) -> list[Change]:
     return [Teach(learned, frozen=False)] if learned else []
 
 
-def carried_on(before: Learned | None, model: mesa.Model) -> Learned | None:
-    """Return what a model has learned. A group that has died out stays as it was before."""
-    now = learned_by(model)
-    now["learners"] = (before["learners"] if before else {}) | now["learners"]
-    return now if any(now.values()) else None
-
-
 class Running:
-    """A model on its way to the end of its run."""
+    """A model on its way to the end of its run.
+
+    Attributes:
+        remembering: Whether to keep the last learners of each group, in case it dies out.
+    """
 
     def __init__(self, model: Any, changed: Changed, most_steps: int | None) -> None:
         self.model, self.taken = model, 0
         self._changed, self._most_steps = changed, most_steps
+        self.remembering, self._last = False, dict[str, list[Any]]()
 
     def step(self) -> bool:
         """Take a step, unless the run is over. Tell which."""
         if not self.model.running or self.taken == self._most_steps:
             return False
+        if self.remembering:
+            self._last |= by_group(self.model)
         self.model.step()
         self.taken += 1
         self._changed.keep_up()
         return True
+
+    def learned(self, before: Learned | None) -> Learned | None:
+        """Return what the model has learned, with any group of ``before`` that it lacks."""
+        now = learned_by(self.model, self._last)
+        now["learners"] = (before["learners"] if before else {}) | now["learners"]
+        return now if any(now.values()) else None
 
     def finish(self) -> None:
         """Take all the steps that are left."""
@@ -107,7 +115,7 @@ def started(job: Job, variant: Variant, seed: int, *changes: Change) -> Iterator
         earlier = set(models)
         afterwards.callback(lambda: [models.pop(model) for model in models.keys() - earlier])
 
-        model = job.model_class(**variant.arguments, **{job.seed_parameter: seed})
+        model = build(job.model_class, variant.arguments, seed)
         changed = Changed(model, (*variant.changes, *changes))
         afterwards.callback(changed.undo)
         yield Running(model, changed, job.steps)
@@ -133,7 +141,9 @@ def metrics_of(job: Job, model: Any) -> dict[str, float]:
             value = last[source]
         else:
             known = [*last, *(k for k, v in vars(model).items() if isinstance(v, _NUMBERS))]
-            checks.one_of("metric", source, [source] if hasattr(model, source) else known)
+            checks.one_of(
+                "metric", source, [source] if hasattr(model, source) else dict.fromkeys(known)
+            )
             value = getattr(model, source)
             value = value() if callable(value) else value
         if not (value is None or isinstance(value, _NUMBERS)):
@@ -166,6 +176,7 @@ def _history_of(model: Any) -> dict[str, Any]:
     time, *rest = columns.values()
     width = 1 << max(0, math.ceil(math.log2(max(len(time), 1) / CURVE_POINTS)))
     table = np.pad([time, *rest], ((0, 0), (0, -len(time) % width)), constant_values=math.nan)
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a stretch of NaN
-        means = np.nanmean(table.reshape(len(columns), -1, width), axis=2)
+    stretches = table.reshape(len(columns), -1, width)
+    with np.errstate(invalid="ignore"):  # a stretch with no number has no mean
+        means = np.nansum(stretches, axis=2) / (~np.isnan(stretches)).sum(axis=2)
     return dict(zip(columns, means, strict=True))

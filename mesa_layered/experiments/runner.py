@@ -112,18 +112,16 @@ def compare(
     place = out if out is None or isinstance(out, Destination) else Destination(out)
     folder = ResultFolder(Path(place.path), about, or_next=place.or_next) if place else None
     command = (place and place.command) or python_command(job, chosen, settings or {}, about)
-    lower = (
-        getattr(model_class, "lower_is_better", ()) if lower_is_better is None else lower_is_better
-    )
+    named = [lower_is_better] if isinstance(lower_is_better, str) else lower_is_better
     assemble = functools.partial(
         _assemble,
         job,
-        lower_is_better=(lower,) if isinstance(lower, str) else tuple(lower),
+        lower_is_better=getattr(model_class, "lower_is_better", ()) if named is None else named,
         baseline=baseline,
         about=about | {"command": command},
         folder=folder.path if folder else None,
     )
-    rehearse(job, first_seed)
+    rehearse(job, first_seed, named or ())
 
     with workers, folder or contextlib.nullcontext():
         outcomes = folder.kept() if folder else {}

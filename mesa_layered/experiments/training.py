@@ -16,7 +16,7 @@ from mesa_layered.experiments.parts import learners_of, parts_of
 from mesa_layered.experiments.plan import MAX_RUNS, MAX_SEED, Job, one_policy, plan_variants
 from mesa_layered.experiments.provenance import describe
 from mesa_layered.experiments.rehearsal import rehearse
-from mesa_layered.experiments.run import Running, carried_on, continuing, started, training_seed
+from mesa_layered.experiments.run import Running, continuing, started, training_seed
 from mesa_layered.layers import LayerStack
 from mesa_layered.progress import progress_bar
 
@@ -89,8 +89,7 @@ def _require_same(path: Path, kind: str, origin: dict[str, Any]) -> Any:
         ) from None
     if differing:
         raise ValueError(
-            f"{path} comes from other training (other {', '.join(differing)}). "
-            "Remove it, or choose another name."
+            f"{path} comes from other training (other {', '.join(differing)}). Choose another name."
         )
     return content
 
@@ -120,13 +119,13 @@ class _Trainer:
                     )
                 for stack in stacks if state["learned"] is None else ():
                     stack.train(rng=seed, progress=self._progress)
-                state["learned"] = state["learned"] or carried_on(None, running.model)
+                state["learned"] = state["learned"] or running.learned(None)
                 if not lives:
                     break
                 self._live(running, f"Run {number + 1} of {runs}")
                 state.update(
                     runs=number + 1,
-                    learned=carried_on(state["learned"], running.model),
+                    learned=running.learned(state["learned"]),
                     within=None,
                 )
             if time.monotonic() > self._due:
@@ -134,7 +133,7 @@ class _Trainer:
         return state["learned"]
 
     def _live(self, running: Running, title: str) -> None:
-        model = running.model
+        model, running.remembering = running.model, True
         if within := self._state["within"]:
             with saved.blaming(self.checkpoint):
                 teach(model, within["learned"], whole=True)

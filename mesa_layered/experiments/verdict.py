@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from mesa_layered import checks
@@ -33,8 +34,11 @@ class Verdict:
         settings = len(list(by_setting(comparison.runs, comparison.swept)))
         self._pooling = f", averaged over {settings} settings" * (settings > _MOST_SETTINGS)
         self.comparison = comparison.pooled() if self._pooling else comparison
+        self._blank = 0
         if self.metric is not None:
             checks.one_of("metric", self.metric, comparison.metrics)
+            values = comparison.runs[self.metric].to_numpy(float)
+            self._blank = int((~np.isfinite(values)).sum()) - self._failed
             # The best is known only afterwards, so then all pairs count in the correction.
             self.gaps = self.comparison.differences(self._baseline, self.metric)
 
@@ -45,6 +49,11 @@ class Verdict:
         if self._failed:
             yield (
                 f"{self._failed} of {self._runs} runs failed. "
+                "They are left out, which may flatter their policies."
+            )
+        if self._blank > 0:
+            yield (
+                f"{self._blank} of {self._runs} runs gave no finite {self.metric}. "
                 "They are left out, which may flatter their policies."
             )
         if self.metric is None:
@@ -81,7 +90,7 @@ class Verdict:
                 f"Its chance of the better run is {chance:.0%}."
             )
         if row.low == row.high == 0:
-            return f"{first} and {second} give the same result on every seed."
+            return f"{first} and {second} give the same result on every seed of the {row.seeds}."
         # Even a win on every seed has a p-value of 2 in 2**seeds.
         if row.seeds < (needed := math.ceil(math.log2(2 * len(self.gaps) / ALPHA))):
             return f"{first} leads {second} by {lead}, but to tell takes {needed} seeds or more."

@@ -263,6 +263,13 @@ class LayerStack:
             raise ValueError(f"it has the layers {list(layers)}, not {list(self._layers)}.")
         self._adopt({x.name: layer_from_data(x, layers[x.name]) for x in self.layers})
 
+    def __copy__(self, memo: object = None) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))  # layers and plans are replaced, and never changed
+        return twin
+
+    __deepcopy__ = __copy__
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_plans": {}}
 

@@ -87,7 +87,8 @@ def base_from_data(base: Records, data: dict[str, Any], *, whole: bool) -> Cases
     for situation, group in enumerate(rivals):
         record["fittest"][situation], cases["situation"][group] = group[0], situation
         cases["next_rival"][group] = [*group[1:], NO_CASE]
-    for name in (*_KNOWLEDGE, *_LIFE) if whole else _KNOWLEDGE:
+    has_acted = bool(data["features"])
+    for name in _KNOWLEDGE * has_acted + _LIFE * whole:
         fill(base[name], data[name])
 
     innate = data["innate"] and _cases_from_data(data["innate"], width, settings)

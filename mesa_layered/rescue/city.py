@@ -70,6 +70,9 @@ class City:
     def __reduce__(self) -> tuple[Any, ...]:
         return City, (self.name, *self._arrays, self.fire_points)  # without what is cached
 
+    def __deepcopy__(self, memo: object) -> "City":
+        return self
+
     def __repr__(self) -> str:
         return self.name
 

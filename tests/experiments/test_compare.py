@@ -78,13 +78,48 @@ def test_a_long_history_is_kept_as_the_means_of_stretches():
 def test_a_model_that_uses_the_global_generators_repeats_and_leaves_them_alone():
     class Sloppy(mesa.Model):
         def __init__(self, seed=None):
-            super().__init__()
+            super().__init__(rng=seed)
             self.luck = random.random() + np.random.random()  # noqa: NPY002
 
     before = random.getstate()
     first, second = (compare(Sloppy, metrics="luck", steps=1, progress=False) for _ in range(2))
     assert (first.runs.equals(second.runs), first.runs["luck"].nunique()) == (True, 20)
     assert random.getstate() == before
+
+
+def test_a_run_cannot_change_the_settings_of_the_next():
+    class Pond(Dice):
+        def __init__(self, stock, rng):
+            super().__init__(rng=rng)
+            self.left = stock["fish"] = stock["fish"] - 1
+
+    stock = {"fish": 10}
+    found = compare(Pond, settings={"stock": stock}, metrics="left", steps=1, progress=False)
+    assert (set(found.runs["left"]), stock) == ({9}, {"fish": 10})
+
+
+def test_a_model_that_drops_its_seed_is_refused():
+    class Careless(Dice):
+        def __init__(self, rng):
+            super().__init__()
+
+    with pytest.raises(ValueError, match="Pass it on"):
+        compare(Careless, steps=1)
+
+
+def test_mesas_own_example_runs_with_its_settings():
+    from mesa.examples.basic.boltzmann_wealth_model.model import BoltzmannWealth
+
+    metrics = {"agents": lambda model: len(model.agents), "Gini": "Gini"}
+    options = {
+        "settings": {"n": [5, 9]},
+        "metrics": metrics,
+        "steps": 5,
+        "seeds": 3,
+        "progress": False,
+    }
+    first, second = (compare(BoltzmannWealth, **options).runs for _ in range(2))
+    assert (first.equals(second), first["agents"].tolist()) == (True, [5] * 3 + [9] * 3)
 
 
 def test_finished_models_are_freed():
@@ -116,6 +151,8 @@ def test_finished_models_are_freed():
         ({"settings": {"bonsu": 1}}, "Did you mean 'bonus'"),
         ({"settings": {"learner.memory": 5}}, "No policy has all that learner.memory"),
         ({"metrics": ["totl"]}, "Did you mean 'total'"),
+        ({"lower_is_better": "totl"}, "Did you mean 'total'"),
+        ({"settings": {"bonus": [1, 1.0]}}, "each given once"),
         ({"steps": None}, "never sets running to False"),
         ({"train_runs": 1}, "needs a policy with learners"),
         ({"jobs": 2, "scheduler": "here"}, "not both"),

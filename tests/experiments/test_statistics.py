@@ -71,6 +71,7 @@ NOISE = np.random.default_rng(0).normal(size=(3, 20))
         (of(a=NOISE[0], b=NOISE[0]), "the same result on every seed"),
         (of(a=NOISE[0], b=NOISE[1], c=NOISE[2]), "corrected for 3 comparisons"),
         (of(a=NOISE[0], b=[np.nan] * 20), "no seed in common"),
+        (of(a=[1, 2], b=[1, np.inf]), "1 of 4 runs gave no finite score"),
         (of(a=NOISE[0]), "one policy"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

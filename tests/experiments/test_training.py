@@ -125,6 +125,26 @@ def test_training_that_is_stopped_at_every_checkpoint_ends_the_same(
     assert sorted(file.name for file in tmp_path.iterdir()) == ["broken.json", "whole.json"]
 
 
+def test_learners_that_die_out_are_saved_as_they_last_were(tmp_path):
+    class Doomed(Meadow):
+        def step(self):
+            super().step()
+            if not self.running:
+                self.remove_all_agents()
+
+    content = json.loads(train(Doomed, out=tmp_path / "a.json", progress=False).read_text())[
+        "content"
+    ]
+    assert [bool(data["actions"]) for data in content["learners"]["Forager.learner"]] == [True] * 4
+
+
+def test_a_learner_that_never_acted_loads_into_one_that_has():
+    learner = CaseLearner(3, rng=0)
+    live(learner, 5)
+    learner.load_data(CaseLearner(3, rng=1).to_data())
+    assert learner.size == 0
+
+
 def test_other_training_is_never_overwritten(tmp_path):
     path = train(Meadow, out=tmp_path / "team.json", progress=False)
     before = path.read_bytes()

@@ -121,7 +121,7 @@ class Fire:
         for target, source in zip(
             (*twin.heat, *twin.flames), (*self.heat, *self.flames), strict=True
         ):
-            target[:] = source
+            np.copyto(target, source)
         return twin
 
 
