@@ -15,12 +15,14 @@ from mesa_layered.experiments.parts import learners_of, parts_of
 from mesa_layered.experiments.plan import Job, Variant
 from mesa_layered.experiments.run import Running, metrics_of, started
 from mesa_layered.layers import LayerStack
+from mesa_layered.learners.cases import SituationLengthError
 
 
 def rehearse(job: Job, seed: int, lower_is_better: Collection[str] = ()) -> None:
     """Refuse what no run could do. It also compiles the rules here, and not in every worker."""
     seed_parameter(job.model_class)  # which raises if there is none
-    if job.steps is None and not _can_stop(job.model_class):
+    attributes = _attributes_set_by(job.model_class)
+    if job.steps is None and "running" not in attributes:
         raise ValueError(
             f"{job.model_class.__name__} never sets running to False, so a run would not end. "
             "Give the number of steps."
@@ -38,7 +40,7 @@ def rehearse(job: Job, seed: int, lower_is_better: Collection[str] = ()) -> None
                 learning |= any(learners_of(running.model)) or bool(
                     parts_of(running.model, LayerStack)
                 )
-                _try_a_step(job, variant, running)
+                _try_a_step(job, variant, running, attributes)
                 collected += _collected_by(running.model)
         except Exception as error:
             if is_interrupt(error):
@@ -74,15 +76,17 @@ def _collected_by(model: mesa.Model) -> list[str]:
     return [name for x in parts_of(model, mesa.DataCollector).values() for name in x.model_vars]
 
 
-def _try_a_step(job: Job, variant: Variant, running: Running) -> None:
+def _try_a_step(job: Job, variant: Variant, running: Running, attributes: set[str]) -> None:
     try:
         running.step()
-    except (ValueError, TypeError) as error:
+    except SituationLengthError as error:
         # Only now does a learner that names no features learn the length of its situations.
         for change in variant.changes:
-            if isinstance(change, Teach) and "situation has length" in str(error):
+            if isinstance(change, Teach):
                 raise ValueError(f"{change.source} does not fit this model. {error}") from None
         return
+    except (ValueError, TypeError):
+        return  # the model's own, and its run will report it
     model = running.model
     if not isinstance(job.metrics, Mapping):
         if not any(
@@ -94,7 +98,7 @@ def _try_a_step(job: Job, variant: Variant, running: Running) -> None:
     known = [*collected, *(name for name in dir(model) if not name.startswith("_"))]
     for source in job.metrics.values():
         # A model may set an attribute only at its end.
-        if not callable(source) and source not in _names_in(job.model_class):
+        if not callable(source) and source not in attributes:
             checks.one_of(
                 "metric",
                 source,
@@ -108,11 +112,7 @@ def _numbers(model: mesa.Model) -> list[str]:
     ]
 
 
-def _can_stop(model_class: type) -> bool:
-    return "running" in _names_in(model_class)
-
-
-def _names_in(model_class: type) -> set[str]:
+def _attributes_set_by(model_class: type) -> set[str]:
     """Return the attributes that the model's own code sets, and the user's code that it uses."""
     fingerprint = Fingerprint()
     fingerprint.of(model_class)

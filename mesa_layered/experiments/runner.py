@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import importlib
 import logging
 import os
 from collections.abc import Callable, Collection, Mapping
@@ -155,9 +154,6 @@ def _gather(
     with progress_bar(progress) as bar, contextlib.closing(workers.run(job, left)) as finished:
         counter = bar.add_task("Runs", total=len(tasks), completed=len(outcomes))
         for task, outcome in finished:
-            if folder:  # slow imports that the report needs, made while any workers are busy
-                for module in ("scipy.stats", f"{__package__}.report"):
-                    importlib.import_module(module)
             if folder and not outcome.failure:
                 folder.keep(task, outcome)
             outcomes[task] = outcome
@@ -187,26 +183,26 @@ def _assemble(job: Job, outcomes: dict[Task, Outcome], **more: Any) -> Compariso
     metrics = pd.DataFrame([result.metrics for result in results], labels.index).rename(
         columns=apart
     )
-
-    curves = {row: result.history for row, result in enumerate(results) if result.history}
-    lengths = [len(next(iter(curve.values()))) for curve in curves.values()]
-    history = pd.DataFrame(
-        {
-            apart.get(name, name): np.concatenate(
-                [
-                    c.get(name, np.full(n, np.nan))
-                    for c, n in zip(curves.values(), lengths, strict=True)
-                ]
-            )
-            for name in dict.fromkeys(name for curve in curves.values() for name in curve)
-        }
-    ).join(labels.iloc[np.repeat(list(curves), lengths)].reset_index(drop=True))
     failures = labels.assign(traceback=pd.Series([result.failure for result in results]))
     return Comparison(
         labels.join(metrics),
         settings,
         list(metrics.columns),
-        history=history,
+        history=_history(results, labels, apart),
         failures=failures.dropna(subset="traceback").reset_index(drop=True),
         **more,
     )
+
+
+def _history(results: list[Outcome], labels: pd.DataFrame, apart: dict[str, str]) -> pd.DataFrame:
+    """Stack the runs' curves, each row with the labels of its run."""
+    curves = {row: result.history for row, result in enumerate(results) if result.history}
+    lengths = [len(next(iter(curve.values()))) for curve in curves.values()]
+    columns = {}
+    for name in dict.fromkeys(name for curve in curves.values() for name in curve):
+        pieces = zip(curves.values(), lengths, strict=True)
+        columns[apart.get(name, name)] = np.concatenate(
+            [curve.get(name, np.full(length, np.nan)) for curve, length in pieces]
+        )
+    rows = labels.iloc[np.repeat(list(curves), lengths)].reset_index(drop=True)
+    return pd.DataFrame(columns).join(rows)

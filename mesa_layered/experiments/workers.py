@@ -65,10 +65,10 @@ class Workers:
 
     def run(self, job: Job, tasks: Sequence[Task]) -> Generator[tuple[Task, Outcome], None, None]:
         """Yield each task with its outcome, in any order."""
-        waiting = iter(tasks)
+        waiting, packed = iter(tasks), None
         if self._client is None:
             for index, (variant, seed) in enumerate(tasks):
-                if self._processes(len(tasks) - index) > 1 and self._can_send(job):
+                if self._processes(len(tasks) - index) > 1 and (packed := self._try_to_pack(job)):
                     break
                 start = time.perf_counter()
                 outcome = run(job, job.variants[variant], seed)
@@ -76,22 +76,22 @@ class Workers:
                 self._seconds += time.perf_counter() - start
                 yield next(waiting), outcome
         if rest := list(waiting):
-            packed, elsewhere = _pack(job), self._on_cluster if self._client else self._on_cores
-            with contextlib.closing(elsewhere(packed, rest)) as batches:
+            elsewhere = self._on_cluster if self._client else self._on_cores
+            with contextlib.closing(elsewhere(packed or _pack(job), rest)) as batches:
                 yield from itertools.chain.from_iterable(batches)
 
     def _processes(self, tasks: int) -> int:
         pays = self._seconds * self._left > _WORTH_WORKERS * self._done
         return min(self._jobs or (joblib.cpu_count() if pays else 1), tasks)
 
-    def _can_send(self, job: Job) -> bool:
+    def _try_to_pack(self, job: Job) -> bytes | None:
         try:
-            return bool(_pack(job))
+            return _pack(job)
         except ValueError:
             if self._jobs:
                 raise
             self._jobs = 1
-            return False
+            return None
 
     def _on_cores(self, packed: bytes, tasks: list[Task]) -> Any:
         from joblib.externals.loky import BrokenProcessPool

@@ -120,11 +120,15 @@ def as_values(situation: object, features: Sequence[str] | None) -> Sequence[Any
     return tuple(situation)
 
 
+class SituationLengthError(ValueError):
+    """A situation has more or fewer features than the learner's others."""
+
+
 def check_situation(situation: object, features: Sequence[str] | None) -> tuple[float, ...]:
     """Return a situation as floats, or raise an error that says what is wrong with it."""
     values = as_values(situation, features)
     if features is not None and len(values) != len(features):
-        raise ValueError(
+        raise SituationLengthError(
             f"The situation has length {len(values)}, but this learner's situations have "
             f"length {len(features)}. Give the same features in the same order every time."
         )

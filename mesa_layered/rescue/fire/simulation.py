@@ -109,8 +109,8 @@ class Fire:
         taken = (theirs.fuel < ours.fuel) | hotter
         for name in ("temperature", "fuel", "water", "watered"):
             np.copyto(getattr(both.heat, name), getattr(theirs, name), where=taken)
-        for target, source in zip(both.flames, other.flames, strict=True):
-            np.copyto(target, source, where=taken)  # type: ignore[arg-type]
+        for name in both.flames._fields:
+            np.copyto(getattr(both.flames, name), getattr(other.flames, name), where=taken)
         np.maximum(ours.air, theirs.air, out=both.heat.air)
         return both
 
@@ -118,10 +118,9 @@ class Fire:
         """Return a fire that goes on by itself from the same state."""
         twin = copy.copy(self)
         twin.heat, twin.flames = cold(self.physics)
-        for target, source in zip(
-            (*twin.heat, *twin.flames), (*self.heat, *self.flames), strict=True
-        ):
-            np.copyto(target, source)
+        for target, source in ((twin.heat, self.heat), (twin.flames, self.flames)):
+            for name in source._fields:
+                np.copyto(getattr(target, name), getattr(source, name))
         return twin
 
 
