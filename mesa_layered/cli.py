@@ -185,6 +185,29 @@ def burn(
     )
 
 
+@app.command("app")
+def open_app(
+    *,
+    host: Annotated[
+        str, Option(metavar="ADDRESS", help="Whoever reaches it can run code as you.")
+    ] = "localhost",
+    port: Annotated[int, Option(metavar="N", min=1, max=65535, help="The port.")] = 8765,
+    browser: Annotated[bool, Option(help="Whether to open a browser.")] = True,
+    fetch_assets: Annotated[
+        bool, Option("--fetch-assets", help="Only get Solara's scripts with npm, for use offline.")
+    ] = False,
+) -> None:
+    """Watch agents learn in a browser, and ask them why."""
+    with _exit_statuses():
+        from mesa_layered.ui import server
+
+        if fetch_assets:
+            typer.echo(f"The app now needs no internet. Its scripts are in {server.fetch_assets()}")
+            return
+        server.require_free(host, port)
+    server.serve(host, port, browser)
+
+
 def _open(
     world: str, assignments: list[str] | None, map_path: str | None
 ) -> tuple[Any, Any, dict[str, Any]]:

@@ -107,7 +107,8 @@ def dispatched(method: Function) -> Function:
 @functools.cache
 def source_hash() -> str:
     """Return a hash of this package's code, for the name of anything that is cached."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    root = Path(__file__).parent
+    sources = sorted({*root.rglob("*.py")} - {*root.glob("ui/**/*.py")})  # pages move no result
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 

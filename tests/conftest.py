@@ -16,10 +16,15 @@ def own_cache(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def outside(pytestconfig):
+def give_up():
+    """What to call when a test lacks something from outside. CI has it all, so there it fails."""
+    return pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+
+
+@pytest.fixture(scope="session")
+def outside(pytestconfig, give_up):
     """The folder of real maps and of the real simulator's traces, which are not ours to ship."""
     folder = pytestconfig.rootpath.parent / "shared"
     if not (folder / "maps").is_dir():
-        give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up(f"needs the RoboCup Rescue maps and traces in {folder}")
     return folder

@@ -7,6 +7,7 @@ from typing import Any
 import mesa
 
 from mesa_layered import checks, saved
+from mesa_layered.experiments.loading import declared_policies
 from mesa_layered.experiments.parts import by_group, learners_of, parts_of
 from mesa_layered.layers import LayerStack
 
@@ -20,7 +21,9 @@ def save_policy(model: mesa.Model, path: str | os.PathLike[str]) -> None:
     """Save what a model's learners and stacks have learned."""
     if not any((learned := learned_by(model)).values()):
         raise ValueError(f"{type(model).__name__} has no learners or stacks to save.")
-    saved.save(path, "policy", {"policy": None, **learned})
+    name = getattr(model, "policy", None)
+    known = isinstance(name, str) and name in declared_policies(type(model))
+    saved.save(path, "policy", {"policy": name if known else None, **learned})
 
 
 def load_policy(model: mesa.Model, path: str | os.PathLike[str], *, frozen: bool = True) -> None:

@@ -64,7 +64,7 @@ def compare(
     out: str | os.PathLike[str] | Destination | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
-    progress: bool = True,
+    progress: bool | Callable[[int, int], object] = True,
 ) -> Comparison:
     """Run a model with each policy on the same seeds.
 
@@ -89,7 +89,7 @@ def compare(
             same call takes up what is left.
         jobs: How many processes to use; by default all the cores, if the job is long.
         scheduler: The address of a Dask scheduler to run on. Results are the same anywhere.
-        progress: Whether to show a progress bar.
+        progress: Whether to show a progress bar; or ``f(done, total)``, to call after each run.
 
     Raises:
         ValueError, TypeError: A policy or setting is bad. No run has started then.
@@ -148,16 +148,19 @@ def _gather(
     tasks: list[Task],
     outcomes: dict[Task, Outcome],
     folder: ResultFolder | None,
-    progress: bool,
+    progress: bool | Callable[[int, int], object],
 ) -> None:
     left = [task for task in tasks if task not in outcomes]
-    with progress_bar(progress) as bar, contextlib.closing(workers.run(job, left)) as finished:
+    bar = progress_bar(bool(progress) and not callable(progress))
+    with bar, contextlib.closing(workers.run(job, left)) as finished:
         counter = bar.add_task("Runs", total=len(tasks), completed=len(outcomes))
         for task, outcome in finished:
             if folder and not outcome.failure:
                 folder.keep(task, outcome)
             outcomes[task] = outcome
             bar.advance(counter)
+            if callable(progress):
+                progress(len(outcomes), len(tasks))
 
 
 def _how_to_go_on(done: int, total: int, folder: ResultFolder | None) -> str:

@@ -1,0 +1,174 @@
+"""The app's Solara components. They only pass commands to the pages, and pictures back."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+from urllib.parse import urlsplit
+
+import solara
+import solara.lab
+from solara.server import settings
+
+from mesa_layered.ui.compare_page import ComparePage
+from mesa_layered.ui.fields import Field
+from mesa_layered.ui.markup import style_sheet
+from mesa_layered.ui.page import Page
+from mesa_layered.ui.pursuit import PursuitPage
+from mesa_layered.ui.rescue import RescuePage
+from mesa_layered.ui.uploads import MAX_UPLOAD
+from mesa_layered.ui.world_page import Frame, WorldPage
+
+settings.telemetry.mixpanel_enable = False  # or Solara reports each visit to a third party
+
+Tell: TypeAlias = Callable[..., None]
+
+_NOTHING_YET = Frame([], 0, "", "", "", "")
+_pages: Any = solara.create_context({})
+
+
+@solara.component_vue("web/form.vue", vuetify=False)
+def Form(fields: list[Any], command: str, refusals: int, limit: int, event_tell: Tell) -> None:
+    """Settings and buttons."""
+
+
+@solara.component_vue("web/status.vue", vuetify=False)
+def Status(progress: Any, message: str, download: dict[str, Any], event_tell: Tell) -> None:
+    """The worker's progress and the page's message. It asks for news while there may be any."""
+
+
+@solara.component_vue("web/stage.vue", vuetify=False)
+def Stage(scene: str, focus: Any, panes: list[Any], event_tell: Tell) -> None:
+    """The picture, which can be panned, zoomed and clicked."""
+
+
+@solara.component_vue("web/player.vue", vuetify=False)
+def Player(timeline: dict[str, Any], event_tell: Tell) -> None:
+    """Play, pause, step, reset, speed and timeline. It asks for one frame at a time."""
+
+
+@solara.component_vue("web/rules.vue", vuetify=False)
+def RuleEditor(systems: list[Any], event_tell: Tell) -> None:
+    """The tables of fuzzy rules."""
+
+
+@solara.component
+def Layout(children: Sequence[Any] = ()) -> None:
+    """Give a browser tab its own pages, and close them with it."""
+    pages = solara.use_memo(_make_pages, [])
+    solara.use_effect(lambda: lambda: _close(pages), [])
+    _pages.provide(pages)
+    here, _ = solara.use_route(peek=True)
+    with solara.Div(classes=["ml-app"]):
+        solara.Title("mesa-layered")
+        solara.Style(style_sheet("panels") + style_sheet("app"))
+        with solara.v.Html(tag="nav"):
+            solara.v.Html(tag="b", children=["mesa-layered"])
+            for route in routes:
+                with solara.Link(route, classes=["ml-here"] * (route is here)):
+                    solara.Text(route.label or "")
+        if _is_from_another_site():
+            solara.Text("Open the app at its own address.")
+        else:
+            solara.Div(children=list(children), classes=["ml-main"])
+
+
+@solara.component
+def World(name: str) -> None:
+    """The page of pursuit or of rescue."""
+    page: WorldPage[Any] = solara.use_context(_pages)[name]
+    tell = _use_page(page)
+    progress, show = page.worker.progress, page.show  # in this order, or the last news is missed
+    frame = page.frame(show) if show else _NOTHING_YET
+    timeline = {"cycle": show and show.cycle, "last": show and show.last_cycle, "hold": frame.hold}
+    with solara.Div(classes=["ml-page"]):
+        with solara.Div(classes=["ml-settings"]):
+            _form(page, page.fields(), "set", tell)
+        with solara.Div(classes=["ml-centre"]):
+            _html(frame.caption, "ml-caption")
+            Stage(
+                scene=show.scene if show else "",
+                focus=show and show.focus,
+                panes=frame.panes,
+                event_tell=tell,
+            )
+            _html(frame.legend, "ml-panel")
+            Player(timeline=timeline | {"answered": page.answered}, event_tell=tell)
+        with solara.Div(classes=["ml-side", "ml-panel"]):
+            _html(frame.charts, "ml-charts")
+            _form(page, show.fields() if show else [], "view", tell)
+            if isinstance(page, RescuePage):
+                RuleEditor(systems=page.fuzzy_systems(), event_tell=tell)
+            _html(frame.inspector, "ml-inspector")
+            _html(frame.appendix, "ml-appendix")
+        Status(progress=progress, message=page.message, download=page.download, event_tell=tell)
+
+
+@solara.component
+def Compare() -> None:
+    """The page that runs a comparison."""
+    page: ComparePage = solara.use_context(_pages)["compare"]
+    tell = _use_page(page)
+    progress = page.worker.progress
+    with solara.Div(classes=["ml-page"]):
+        with solara.Div(classes=["ml-settings"]):
+            _form(page, page.fields(), "set", tell)
+        with solara.Div(classes=["ml-centre"]):
+            _html(page.caption, "ml-caption")
+            _html(page.result, "ml-report")
+        Status(progress=progress, message=page.message, download=page.download, event_tell=tell)
+
+
+@solara.component
+def Pursuit() -> None:
+    """The first page."""
+    World("pursuit")
+
+
+@solara.component
+def Rescue() -> None:
+    """The second page."""
+    World("rescue")
+
+
+routes = [
+    solara.Route("/", component=Pursuit, label="Pursuit", layout=Layout),
+    solara.Route("rescue", component=Rescue, label="Rescue"),
+    solara.Route("compare", component=Compare, label="Compare"),
+]
+
+
+def _make_pages() -> dict[str, Page]:
+    worlds: dict[str, WorldPage[Any]] = {"pursuit": PursuitPage(), "rescue": RescuePage()}
+    return {**worlds, "compare": ComparePage(worlds)}
+
+
+def _close(pages: dict[str, Page]) -> None:
+    for page in pages.values():
+        page.close()
+
+
+def _is_from_another_site() -> bool:
+    """Tell whether some other page in the user's browser has connected, as Solara allows."""
+    headers = solara.lab.headers.value or {}
+    hosts = [*headers.get("host", ()), *headers.get("x-forwarded-host", ())]
+    return any(urlsplit(origin).netloc not in hosts for origin in headers.get("origin", ()))
+
+
+def _use_page(page: Page) -> Tell:
+    """Open a page, and return the function by which the browser commands it."""
+    _, set_commands = solara.use_state(0)
+    solara.use_memo(page.open, [])
+
+    def tell(command: dict[str, Any], pieces: Sequence[bytes] = ()) -> None:
+        page.obey(command, pieces)
+        set_commands(lambda count: count + 1)
+
+    return solara.use_memo(lambda: tell, [])
+
+
+def _form(page: Page, fields: list[Field], command: str, tell: Tell) -> None:
+    listed = [field.to_data() for field in fields]
+    Form(fields=listed, command=command, refusals=page.refusals, limit=MAX_UPLOAD, event_tell=tell)
+
+
+def _html(html: str, name: str) -> None:
+    solara.HTML(unsafe_innerHTML=html, classes=[name])

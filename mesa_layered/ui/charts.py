@@ -1,0 +1,77 @@
+"""Line charts as SVG, quick enough to redraw in every frame."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
+
+from mesa_layered.experiments.plots import BLACK, BLUE, GREEN, ORANGE, PURPLE, RED
+from mesa_layered.ui.markup import render
+
+COLOURS = (BLUE, RED, GREEN, PURPLE, ORANGE, BLACK)
+
+_LEFT, _RIGHT, _TOP, _BOTTOM = 42, 328, 6, 86
+_MOST_POINTS = 300
+
+
+class Chart:
+    """Curves that share two axes. Every second one is dashed.
+
+    Args:
+        title: What the curves measure.
+        axis: What runs along the bottom.
+        curves: The name, the xs and the ys of each. What is not finite is left out.
+        end: The largest x that there will be, if the curves are still growing.
+    """
+
+    def __init__(
+        self,
+        title: str,
+        axis: str,
+        curves: Sequence[tuple[str, ArrayLike, ArrayLike]],
+        end: float = 1,
+    ) -> None:
+        points = [_thinned(xs, ys) for _, xs, ys in curves]
+        x, y = np.hstack([np.zeros((2, 1)), *points])
+        self._end = max(end, x.max())
+        ticks = _ticks(y.min(), y.max() if y.max() > y.min() else y.min() + 1, whole=False)
+        up = functools.partial(np.interp, xp=[ticks[0], ticks[-1]], fp=[_BOTTOM, _TOP])
+        self._parts = {
+            "title": title,
+            "axis": axis,
+            "box": (_LEFT, _RIGHT, _TOP, _BOTTOM),
+            "x_ticks": [(x, self._across(x)) for x in _ticks(0, self._end) if x <= self._end],
+            "y_ticks": list(zip(ticks, up(ticks), strict=True)),
+            "curves": [
+                (name, COLOURS[index % len(COLOURS)], _listed(self._across(xs), up(ys)))
+                for index, ((name, _, _), (xs, ys)) in enumerate(zip(curves, points, strict=True))
+            ],
+        }
+
+    def draw(self, now: float | None = None) -> str:
+        """Return the chart, with a line at the x that is being shown."""
+        return render("chart", **self._parts, now=None if now is None else self._across(now))
+
+    def _across(self, x: ArrayLike) -> np.ndarray:
+        return np.round(_LEFT + (_RIGHT - _LEFT) * np.asarray(x) / self._end, 1)
+
+
+def _thinned(xs: ArrayLike, ys: ArrayLike) -> np.ndarray:
+    """Return the finite points, as means of blocks if there are more than a chart can show."""
+    points = np.array([xs, ys], float)
+    points = points[:, np.isfinite(points).all(axis=0)]
+    if (count := points.shape[1]) <= 2 * _MOST_POINTS:
+        return points
+    starts = np.arange(_MOST_POINTS) * count // _MOST_POINTS
+    return np.add.reduceat(points, starts, axis=1) / np.diff(starts, append=count)
+
+
+def _ticks(low: float, high: float, whole: bool = True) -> list[float]:
+    ticks = MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole).tick_values(low, high)
+    return np.asarray(ticks).tolist()
+
+
+def _listed(xs: np.ndarray, ys: np.ndarray) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs.tolist(), ys.tolist(), strict=True))

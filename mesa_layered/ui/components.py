@@ -1,0 +1,105 @@
+"""Components for the ``components`` list of a ``SolaraViz``. Each takes any Mesa model."""
+
+import io
+from typing import Any
+
+import mesa
+import solara
+from mesa.visualization.utils import update_counter
+
+from mesa_layered.evolution import Hooks, InnerGA, OuterGA
+from mesa_layered.experiments.parts import by_group, is_learner, parts_of
+from mesa_layered.layers import LayerStack
+from mesa_layered.learners import CaseLearner
+from mesa_layered.ui.case_tables import all_cases, decision_table
+from mesa_layered.ui.charts import Chart
+from mesa_layered.ui.markup import render, style_sheet
+
+_CURVES = ["mean_reward", "fitness_mean", "fitness_max", "mean_cases", "new_case_share", "agents"]
+
+
+@solara.component
+def LearningCurve(model: mesa.Model) -> None:
+    """Plot a column of the records of the model's `Hooks`, with a curve for each population."""
+    update_counter.get()
+    column = solara.use_reactive(_CURVES[0])
+    curves = [
+        (str(population), rows["step"], rows[column.value])
+        for hooks in parts_of(model, Hooks).values()
+        for population, rows in hooks.records.groupby("population")
+    ]
+    with solara.Column():
+        solara.Select("Learning curve", values=_CURVES, value=column, dense=True)
+        waiting = "The curve starts after a generation of the model's Hooks."
+        _panel(Chart(column.value, "step", curves).draw() if curves else render("hint", waiting))
+
+
+@solara.component
+def LearnerInspector(model: mesa.Model) -> None:
+    """Show one agent's last decision, the case that fired, and all its cases."""
+    update_counter.get()
+    chosen = solara.use_reactive(0)
+    listed = solara.use_reactive(False)
+    learners = {
+        agent.unique_id: (type(agent).__name__, value)
+        for agent in model.agents
+        for value in vars(agent).values()
+        if is_learner(type(value))
+    }
+    with solara.Column():
+        with solara.Row():
+            solara.InputInt("Agent's unique_id (0: the oldest)", value=chosen, dense=True)
+            solara.Checkbox(label="All cases", value=listed)
+        if (unique_id := chosen.value or min(learners, default=0)) in learners:
+            kind, learner = learners[unique_id]
+            _panel(_inspect(f"{kind} {unique_id}", learner, listed.value))
+        elif learners:
+            some = ", ".join(map(str, sorted(learners)[:8]))
+            _panel(render("hint", f"No living agent {unique_id} has a learner. These do: {some}."))
+        else:
+            _panel(render("hint", "No agent has a learner."))
+
+
+@solara.component
+def LayerGraph(model: mesa.Model) -> None:
+    """Draw the model's layers of learning: its GAs over its learners, and each `LayerStack`."""
+    update_counter.get()
+    stacks = list(parts_of(model, LayerStack).values())
+    graphs = solara.use_memo(lambda: [_svg(stack) for stack in stacks], [repr(stacks)])
+    timetable = [entry for hooks in parts_of(model, Hooks).values() for entry in hooks.timetable]
+    levels = [
+        (f"{name}, every {every:,} steps", does)
+        for kind, name, does in (
+            (OuterGA, "Outer GA", "replaces the least fit agents' learners with offspring"),
+            (InnerGA, "Inner GA", "breeds the cases inside each learner"),
+        )
+        for hook, every in timetable
+        if isinstance(hook, kind)
+    ] + [
+        (name, f"{len(group):,} learners, holding {sum(x.size for x in group):,} cases")
+        for name, group in by_group(model).items()
+    ]
+    _panel(render("layer_graph", levels, graphs))
+
+
+def _inspect(name: str, learner: Any, listed: bool) -> str:
+    try:
+        decision = learner.explain()
+    except ValueError:
+        return render("learner", name, "It has made no decision yet.")
+    if not isinstance(learner, CaseLearner):
+        return render("learner", name, decision)
+    tables = [decision_table(decision, learner.arrays()), all_cases(learner) if listed else ""]
+    return render("learner", name, decision, tables)
+
+
+def _svg(stack: LayerStack) -> str:
+    text = io.StringIO()
+    stack.draw().savefig(text, format="svg")
+    return text.getvalue()
+
+
+def _panel(html: str) -> None:
+    with solara.Div(classes=["ml-panel"]):
+        solara.Style(style_sheet("panels"))
+        solara.HTML(unsafe_innerHTML=html)

@@ -1,0 +1,61 @@
+"""Training a team a generation at a time, and keeping some of the generations."""
+
+from typing import Any
+
+import numpy as np
+
+from mesa_layered.pursuit import PursuitModel
+from mesa_layered.ui.setup import Setup
+
+_KEPT = 24
+
+
+def kept_generations(generations: int) -> list[int]:
+    """Choose the generations to keep. Most are early, when most is learned."""
+    return sorted({0, *np.geomspace(1, generations, _KEPT).round().astype(int).tolist()})
+
+
+class Training:
+    """One policy on its way through the generations. A script just plays them.
+
+    Attributes:
+        learns: Whether its generations differ.
+        done: How many it has played.
+        history: The model's, as of a moment ago, for another thread to read.
+    """
+
+    def __init__(self, setup: Setup, name: str) -> None:
+        self.name, self._setup = name, setup
+        self._model: PursuitModel = setup.model(name, test_runs=0)
+        self._learners = [x.learner for x in self._model.predators if x.learner is not None]
+        self._wanted = kept_generations(self._model.generations)
+        self._kept: dict[int, list[Any]] = {}
+        self.learns = not all(learner.frozen for learner in self._learners)
+        self._publish(0)
+
+    def suits(self, setup: Setup, name: str) -> bool:
+        """Tell whether it is the training that a policy would get under a setup."""
+        own = self._setup
+        same = own.policies[self.name] is setup.policies[name]
+        return same and (own.settings, own.seed) == (setup.settings, setup.seed)
+
+    def step(self) -> None:
+        """Play a generation, if any is left."""
+        if self._model.running:
+            self._model.step()
+            self._publish(self.done + 1)
+
+    def replay(self, generation: int) -> PursuitModel:
+        """Return a model at its start, with the team of a kept generation, frozen."""
+        model = self._setup.model(self.name, generations=1, test_runs=0, cycles_per_step=1)
+        for predator, learner in zip(model.predators, self._kept.get(generation, ()), strict=False):
+            predator.learner.restore(learner)
+            predator.learner.frozen = True
+        return model
+
+    def _publish(self, done: int) -> None:
+        if self.learns and done in self._wanted:
+            self._kept[done] = [learner.copy() for learner in self._learners]
+        if done % 3 == 0 or not self._model.running:
+            self.history = self._model.history
+        self.done = done

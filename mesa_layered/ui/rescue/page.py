@@ -1,0 +1,111 @@
+"""The settings of the rescue page, and what the user can do to the city and the rules."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any
+
+from mesa_layered.experiments.plan import read_policies
+from mesa_layered.layers import FuzzySystem, LayerStack
+from mesa_layered.rescue import RescueModel
+from mesa_layered.ui.fields import Choice, Field, Flag, Folder, Number
+from mesa_layered.ui.rescue.show import RescueShow
+from mesa_layered.ui.setup import Setup
+from mesa_layered.ui.world_page import WorldPage, unused
+
+_GENERATED, _EDITED = "generated city", ", edited"
+
+
+@dataclasses.dataclass(frozen=True)
+class EditRules:
+    """Gives fuzzy layers of a model's stack other rules."""
+
+    texts: Mapping[str, str]
+
+    def __call__(self, model: Any) -> None:
+        """See `Change`."""
+        model.stack = self.of(model.stack)
+
+    def of(self, stack: LayerStack) -> LayerStack:
+        """Return a stack with the rules."""
+        for name, system in _systems(stack).items():
+            try:
+                edited = system.replace(rules=self.texts.get(name, system.rules))
+            except ValueError as error:
+                raise ValueError(f"In the rules of {name}: {error}") from None
+            stack = stack.replace(name, method=edited)
+        return stack
+
+
+class RescuePage(WorldPage[RescueShow]):
+    """Brigades fight a fire, on a generated city or on an uploaded map."""
+
+    name = "rescue"
+    model_fields = (
+        Choice("map", "Map", _GENERATED, wide=True),
+        Number("site_size", "Fires at release", 20, 1, 100),
+        Number("sites", "Sites", 1, 1, 5),
+        Number("brigades", "Brigades", 8, 1, 50),
+        Flag("blockades", "Blockades", True),
+    )
+
+    def __init__(self) -> None:
+        settings = {field.name: field.value for field in self.model_fields}
+        policies = read_policies(RescueModel, None)
+        super().__init__(Setup(RescueModel, settings, policies, {_GENERATED: None}, "neuro-fuzzy"))
+
+    def make_show(self, setup: Setup, earlier: RescueShow | None) -> RescueShow:
+        """See `WorldPage`."""
+        return RescueShow(setup, earlier)
+
+    def fields(self) -> list[Field]:
+        """See `Page`."""
+        fields = super().fields()
+        after_map = [field.name for field in fields].index("map") + 1
+        fields.insert(after_map, Folder("load_map", "Load a real map's folder"))
+        return fields
+
+    def fuzzy_systems(self) -> list[dict[str, Any]]:
+        """Describe the fuzzy layers of the first policy, for the editor."""
+        stack = self.show.stack if self.show else None
+        return [
+            {"layer": name, "text": system.rules.strip("\n"), "terms": _terms(system)}
+            for name, system in (_systems(stack) if stack else {}).items()
+        ]
+
+    def do_rules(self, texts: dict[str, str]) -> None:
+        """Run the first policy again with other rules. The original stays among the policies."""
+        if (show := self.show) is None or show.stack is None:
+            raise ValueError("This policy has no fuzzy rules.")
+        edit, original = EditRules(texts), show.setup.policy.removesuffix(_EDITED)
+        edit.of(show.stack)  # a mistake is refused at once
+        policy, name = self.setup.policies[original], original + _EDITED
+        policies = {**self.setup.policies, name: policy._replace(changes=(*policy.changes, edit))}
+        self.change(self.setup.but(policies=policies, policy=name))
+
+    def do_ignite(self) -> None:
+        """Set the selected building alight, now and for every policy."""
+        if (show := self.show) and (building := show.kindling()):
+            ignitions = sorted({*show.setup.ignitions, (show.cycle, building.id)})
+            self.change(show.setup.but(ignitions=tuple(ignitions)))
+
+    def do_unignite(self) -> None:
+        """Take back the fires that the user has set."""
+        self.change(self.setup.but(ignitions=()))
+
+    def do_load_map(self) -> None:
+        """Show the map that was uploaded."""
+        path, setup = self.uploads.finish(), self.setup
+        name = unused(path.name, setup.maps)
+        settings, maps = {**setup.settings, "map": name}, {**setup.maps, name: path}
+        self.change(
+            setup.but(settings=settings, maps=maps, ignitions=()),
+            f"Reading {path.name}. The networks train once on each new map.",
+        )
+
+
+def _systems(stack: LayerStack) -> dict[str, FuzzySystem]:
+    return {x.name: x.method for x in stack.layers if isinstance(x.method, FuzzySystem)}
+
+
+def _terms(system: FuzzySystem) -> dict[str, list[str]]:
+    return {name.lower(): list(variable.terms) for name, variable in system.outputs.items()}

@@ -1,0 +1,143 @@
+"""One fire, fought by one policy or by two."""
+
+from typing import Any
+
+import numpy as np
+import shapely
+
+from mesa_layered.rescue import Building, RescueModel
+from mesa_layered.rescue.sources import city_from
+from mesa_layered.ui.charts import Chart
+from mesa_layered.ui.fields import Button, Choice, Field
+from mesa_layered.ui.markup import render
+from mesa_layered.ui.rescue import inspector, picture
+from mesa_layered.ui.rescue.episode import Episode
+from mesa_layered.ui.setup import Setup
+from mesa_layered.ui.worker import Report
+from mesa_layered.ui.world_page import Frame
+
+MAX_BUILDINGS = 50_000
+
+_AFTER_THE_FIRE = 15  # cycles that are still shown
+_REACH = 3.0  # metres by which a click may miss a building
+_PIXELS_PER_METRE = 1.3  # with fewer, the page opens zoomed in on the fire
+_HINT = "Click a fire to see how it got its priority, or another building to set it alight."
+_CAPTION = (
+    "Fire brigades are released when the fire has grown. The policy picks the fire that they fight "
+    "next, and they refill at refuges. Drag to pan, and scroll to zoom."
+)
+
+
+class RescueShow:
+    """See `Show`.
+
+    Attributes:
+        stack: That of the first policy, if it has one.
+    """
+
+    def __init__(self, setup: Setup, earlier: "RescueShow | None") -> None:
+        self.setup = setup
+        self._city = city = city_from(setup.arguments["map"])
+        if len(city.buildings) > MAX_BUILDINGS:
+            raise ValueError(
+                f"{city} has {len(city.buildings):,} buildings, and the app draws up to "
+                f"{MAX_BUILDINGS:,}. Use mesa-layered compare for this map."
+            )
+        read = setup.but(maps={setup.settings["map"]: city})
+        self._episodes = [Episode(read, name) for name in setup.shown]
+        burning = np.flatnonzero(np.sum([episode.fires for episode in self._episodes], axis=0))
+        duration = len(self._episodes[0].fires) - 1
+        self.last_cycle = min(int(burning.max(initial=0)) + _AFTER_THE_FIRE, duration)
+        self._charts = [
+            self._chart("Floor area lost, %", [episode.lost for episode in self._episodes]),
+            self._chart("Buildings burning", [episode.fires for episode in self._episodes]),
+        ]
+        self.scene = picture.ground(city, setup.settings["blockades"])
+        first = self._episodes[0].at(0)
+        self.stack = first.stack
+        site = (first.fire_sites or [first.buildings])[0]
+        x, y = np.mean([building.centre for building in site], axis=0).tolist()
+        self.focus = (x, -y, _PIXELS_PER_METRE)
+
+        self.cycle, self._pane = 0, 0
+        self._overlay: str | None = earlier._overlay if earlier else None
+        self._selected: int | None = None
+        if earlier and earlier._city == city:
+            self._selected, self._pane = earlier._selected, min(earlier._pane, len(setup.shown) - 1)
+            if len(setup.ignitions) > len(earlier.setup.ignitions):
+                self.cycle = min(earlier.cycle, self.last_cycle)
+        self.frame()  # anything that it must compile is compiled here, off the browser's thread
+
+    def frame(self) -> Frame:
+        """See `Show`."""
+        models, overlay = self._models(), picture.OVERLAYS.get(self._overlay or "")
+        if all(model.stack is None for model in models):
+            overlay = None
+        titles = [
+            f"{name} · {episode.lost[self.cycle]:.1f}% lost"
+            for name, episode in zip(self.setup.shown, self._episodes, strict=True)
+        ]
+        pictures = [picture.paint(model, overlay, self._selected) for model in models]
+        charts = self._charts if self._selected is None else self._charts[:1]  # to make room
+        return Frame(
+            panes=list(zip(titles, pictures, strict=True)),
+            hold=0,
+            caption=_CAPTION,
+            legend=render("legend", picture.legend(overlay, self.setup.settings["blockades"])),
+            charts="".join(chart.draw(self.cycle) for chart in charts),
+            inspector=render("hint", _HINT)
+            if self._selected is None
+            else inspector.describe(models[self._pane], self._selected),
+        )
+
+    def fields(self) -> list[Field]:
+        """See `Show`."""
+        overlay = Choice("overlay", "Overlay", self._overlay, [None, *picture.OVERLAYS])
+        return [
+            *[overlay] * any(model.stack for model in self._models()),
+            *[Button("ignite", "Set alight")] * bool(self.kindling()),
+            *[Button("unignite", "Undo my fires")] * bool(self.setup.ignitions),
+        ]
+
+    def view(self, name: str, value: Any) -> None:
+        """See `Show`."""
+        self._overlay = value
+
+    def advance(self, cycles: int) -> None:
+        """See `Show`."""
+        self.cycle = min(self.cycle + cycles, self.last_cycle)
+
+    def click(self, pane: int, x: float, y: float) -> None:
+        """See `Show`."""
+        city, (low, high) = self._city, self._city.building_bounds
+        near = ((low - _REACH <= (x, y)) & (high + _REACH >= (x, y))).all(axis=1)
+        gaps = {
+            row: shapely.Polygon(city.corners[slice(*city.first_corners[row : row + 2])]).distance(
+                shapely.Point(x, y)
+            )
+            for row in np.flatnonzero(near).tolist()
+        }
+        hits = [row for row in gaps if gaps[row] <= _REACH]
+        self._pane, self._selected = pane, min(hits, key=gaps.__getitem__, default=None)
+
+    def work(self, report: Report) -> None:
+        """See `Show`."""
+
+    def trained_model(self) -> RescueModel:
+        """See `Show`."""
+        return self._models()[0]
+
+    def kindling(self) -> Building | None:
+        """Return the selected building, if it can be set alight."""
+        if self._selected is None:
+            return None
+        building = self._models()[self._pane].buildings[self._selected]
+        return building if building.unburned and not building.fireproof else None
+
+    def _models(self) -> list[RescueModel]:
+        return [episode.at(self.cycle) for episode in self._episodes]
+
+    def _chart(self, title: str, values: list[list[Any]]) -> Chart:
+        cycles = range(self.last_cycle + 1)
+        named = zip(self.setup.shown, values, strict=True)
+        return Chart(title, "cycle", [(name, cycles, ys[: len(cycles)]) for name, ys in named])

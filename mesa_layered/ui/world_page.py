@@ -1,0 +1,207 @@
+"""The page of a world: its settings, and a timeline through one or two policies."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+
+import mesa
+
+from mesa_layered import checks
+from mesa_layered.experiments import save_policy
+from mesa_layered.experiments.changes import Teach
+from mesa_layered.experiments.plan import read_policies
+from mesa_layered.ui.fields import Button, Choice, Field, File, Number
+from mesa_layered.ui.marks import Mark
+from mesa_layered.ui.page import FIRST_TIME, Page
+from mesa_layered.ui.setup import Setup
+from mesa_layered.ui.worker import Progress, Report
+
+_LAST_HOLD = 30
+
+
+class Frame(NamedTuple):
+    """One cycle, as the page shows it. The texts are HTML.
+
+    Attributes:
+        panes: The title and the marks of each policy.
+        hold: For how many more cycles' time the picture should stay.
+        appendix: What is long, and the same in every cycle.
+    """
+
+    panes: list[tuple[str, list[Mark]]]
+    hold: int
+    caption: str
+    legend: str
+    charts: str
+    inspector: str
+    appendix: str = ""
+
+
+class Show(Protocol):
+    """What a setup gives to watch.
+
+    Attributes:
+        focus: The x and y that the camera starts at, and the fewest pixels for a unit there.
+    """
+
+    setup: Setup
+    cycle: int
+    last_cycle: int
+    scene: str
+    focus: tuple[float, float, float]
+
+    def frame(self) -> Frame:
+        """Draw the current cycle."""
+
+    def fields(self) -> list[Field]:
+        """Return the controls that change the view, and not the setup."""
+
+    def view(self, name: str, value: Any) -> None:
+        """Set one of those."""
+
+    def advance(self, cycles: int) -> None:
+        """Go on, as in play."""
+
+    def click(self, pane: int, x: float, y: float) -> None:
+        """Select what is at a place, or nothing."""
+
+    def work(self, report: Report) -> None:
+        """Do what is left to do in the background."""
+
+    def trained_model(self) -> mesa.Model:
+        """Return a model with what the first policy has learned."""
+
+
+WorldShow = TypeVar("WorldShow", bound=Show)
+
+
+class WorldPage(Page, Generic[WorldShow]):
+    """Keeps showing the last setup that worked, while it gets the next one ready.
+
+    Attributes:
+        setup: What the form shows.
+        show: What the stage shows.
+        answered: The number of the player's last request.
+    """
+
+    name: ClassVar[str]
+    model_fields: ClassVar[tuple[Field, ...]]
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__()
+        self.setup = self._first_setup = setup
+        self.show: WorldShow | None = None
+        self.answered = 0
+
+    def make_show(self, setup: Setup, earlier: WorldShow | None) -> WorldShow:
+        """Get a setup ready to watch, keeping what still holds of the earlier one."""
+        raise NotImplementedError
+
+    def settings_form(self, values: Mapping[str, Any]) -> list[Field]:
+        """Return `model_fields` with values."""
+        fields = [dataclasses.replace(x, value=values[x.name]) for x in self.model_fields]
+        maps = list(self.setup.maps)
+        return [dataclasses.replace(x, options=maps) if x.name == "map" else x for x in fields]  # type: ignore[call-arg]
+
+    def fields(self) -> list[Field]:
+        """See `Page`."""
+        setup, names = self.setup, list(self.setup.policies)
+        return [
+            Choice("policy", "Policy", setup.policy, names, wide=True),
+            Choice("beside", "Beside it", setup.beside, [None, *names], "(nothing)", wide=True),
+            Button("save_policy", "Save policy"),
+            File("load_policy", "Load policy"),
+            *self.settings_form(setup.settings),
+            Number("seed", "Seed", setup.seed),
+        ]
+
+    def open(self) -> None:
+        """See `Page`."""
+        if self.show is None and self.worker.progress is None:
+            self.change(self.setup, FIRST_TIME)
+
+    def change(self, setup: Setup, text: str = "Getting ready.") -> None:
+        """Show another setup, once it has proved to work."""
+        self.setup, self.message = setup, ""
+        self.worker.start(lambda report: self._prepare(setup, report), text)
+
+    def frame(self, show: WorldShow) -> Frame:
+        """Draw a show, and linger on its end."""
+        frame = show.frame()
+        return frame._replace(hold=_LAST_HOLD) if show.cycle == show.last_cycle else frame
+
+    def do_set(self, name: str, value: Any) -> None:
+        """Change a setting."""
+        setup, value = self.setup, self.field(name).check(value)
+        if name in setup.settings:
+            self.change(setup.but(settings={**setup.settings, name: value}, ignitions=()))
+        else:
+            self.change(setup.but(**{name: value}, ignitions=setup.ignitions * (name != "seed")))
+
+    def do_view(self, name: str, value: Any) -> None:
+        """Change how the show is seen."""
+        for field in self.show.fields() if self.show else ():
+            if self.show and field.name == name:
+                self.show.view(name, field.check(value))
+
+    def do_advance(self, cycles: int, number: int = 0) -> None:
+        """Go on, and after the last cycle start again."""
+        self.answered = number
+        if (show := self.show) and show.cycle == show.last_cycle:
+            show.cycle = 0
+        elif show:
+            show.advance(checks.whole_number("cycles", cycles, 1))
+
+    def do_seek(self, cycle: int, number: int = 0) -> None:
+        """Go to a cycle."""
+        self.answered = number
+        if show := self.show:
+            show.cycle = min(checks.whole_number("cycle", cycle, 0), show.last_cycle)
+
+    def do_click(self, pane: int, x: float, y: float) -> None:
+        """Select what the user has clicked."""
+        if (show := self.show) and pane in range(len(show.setup.shown)):
+            show.click(pane, checks.number("x", x), checks.number("y", y))
+
+    def do_save_policy(self) -> None:
+        """Give the browser what the first policy has learned, as `train` would write it."""
+        if self.show is None:
+            raise ValueError("There is no policy to save yet.")
+        path, policy = self.uploads.root / "policy.json", self.show.setup.policy
+        try:
+            save_policy(self.show.trained_model(), path)
+        except ValueError:
+            raise ValueError(f"{policy} is a script. Choose a policy that learns.") from None
+        self.offer(f"{self.name}-{policy.removesuffix('.json')}.json", path.read_text("utf-8"))
+
+    def do_load_policy(self) -> None:
+        """Show the policy that was uploaded, frozen."""
+        path, setup = self.uploads.finish(), self.setup
+        policy = read_policies(setup.model_class, {"": path})[""]
+        if (base := policy.arguments.get("policy", setup.policy)) not in setup.policies:
+            raise ValueError(f"Cannot load {path.name}: {base} is no policy of {self.name}.")
+        changes = [
+            dataclasses.replace(x, source=path.name) for x in policy.changes if isinstance(x, Teach)
+        ]
+        name = unused(path.name, setup.policies)
+        policies = {**setup.policies, name: policy._replace(changes=tuple(changes))}
+        self.change(setup.but(policies=policies, policy=name))
+
+    def _prepare(self, setup: Setup, report: Report) -> None:
+        try:
+            show = self.make_show(setup, self.show)
+        except Exception as error:
+            report(Progress(""))  # which ends here if the user has since chosen something else
+            self.setup = self.show.setup if self.show else self._first_setup
+            self.refuse(error)
+        else:
+            report(Progress(""))
+            self.show = show
+        if self.show:
+            self.show.work(report)
+
+
+def unused(name: str, taken: Mapping[str, object]) -> str:
+    """Return a name, with a number if that keeps it from replacing another."""
+    numbered = (f"{name} ({number})" for number in range(2, len(taken) + 3))
+    return next(each for each in (name, *numbered) if each not in taken)
