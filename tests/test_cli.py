@@ -1,3 +1,4 @@
+import socket
 import subprocess
 import sys
 
@@ -144,6 +145,14 @@ def test_so_does_a_bad_burn(invoke, tmp_path, options, words):
     result = invoke(f"burn {options} --out fire.csv")
     assert (result.exit_code, list(tmp_path.iterdir())) == (2, [])
     assert words in result.stderr
+
+
+def test_the_app_refuses_a_port_that_is_taken():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = str(taken.getsockname()[1])
+        result = CliRunner().invoke(app, ["app", "--host", "127.0.0.1", "--port", port])
+    assert result.exit_code == 2
+    assert "Choose another --port" in result.stderr
 
 
 def test_help_imports_nothing_heavy():

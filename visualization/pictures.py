@@ -15,7 +15,11 @@ def pursuit(page: Page) -> None:
     slider = page.locator("[name=generation]")
     slider.fill(slider.get_attribute("max") or "")
     settle(page)
-    seek(page, 14)
+    for cycle in range(600):  # to the moment before the first capture
+        seek(page, cycle + 1)
+        if "captures: 1" in page.locator("figcaption").inner_text():
+            seek(page, cycle)
+            break
     click_on(page, BLUE)
 
 

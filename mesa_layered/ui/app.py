@@ -1,5 +1,6 @@
 """The app's Solara components. They only pass commands to the pages, and pictures back."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 from urllib.parse import urlsplit
@@ -26,7 +27,7 @@ _pages: Any = solara.create_context({})
 
 
 @solara.component_vue("web/form.vue", vuetify=False)
-def Form(fields: list[Any], command: str, refusals: int, limit: int, event_tell: Tell) -> None:
+def Form(controls: str, command: str, refusals: int, limit: int, event_tell: Tell) -> None:
     """Settings and buttons."""
 
 
@@ -36,8 +37,8 @@ def Status(progress: Any, message: str, download: dict[str, Any], event_tell: Te
 
 
 @solara.component_vue("web/stage.vue", vuetify=False)
-def Stage(scene: str, focus: Any, panes: list[Any], event_tell: Tell) -> None:
-    """The picture, which can be panned, zoomed and clicked."""
+def Stage(scene: str, focus: Any, picture: str, event_tell: Tell) -> None:
+    """The picture, to pan, zoom and click. As JSON, since Solara and Vue walk through lists."""
 
 
 @solara.component_vue("web/player.vue", vuetify=False)
@@ -87,7 +88,7 @@ def World(name: str) -> None:
             Stage(
                 scene=show.scene if show else "",
                 focus=show and show.focus,
-                panes=frame.panes,
+                picture=json.dumps(frame.panes),
                 event_tell=tell,
             )
             _html(frame.legend, "ml-panel")
@@ -166,8 +167,8 @@ def _use_page(page: Page) -> Tell:
 
 
 def _form(page: Page, fields: list[Field], command: str, tell: Tell) -> None:
-    listed = [field.to_data() for field in fields]
-    Form(fields=listed, command=command, refusals=page.refusals, limit=MAX_UPLOAD, event_tell=tell)
+    text = json.dumps([field.to_data() for field in fields])
+    Form(controls=text, command=command, refusals=page.refusals, limit=MAX_UPLOAD, event_tell=tell)
 
 
 def _html(html: str, name: str) -> None:

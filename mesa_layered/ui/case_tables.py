@@ -17,7 +17,7 @@ def decision_table(decision: Decision, cases: Cases, actions: Sequence[str] = ()
     if (nearest := decision.nearest) is None:
         return ""
     rivals = np.flatnonzero((cases.situations == nearest.situation).all(axis=1))
-    rivals = rivals[np.argsort(-cases.fitness[rivals], kind="stable")]
+    rivals = rivals[np.argsort(-cases.fitness[rivals], kind="stable")].tolist()
     # The nearest case is as it stood at the decision. A GA may since have taken it away.
     rows = [nearest, *(cases.case(row) for row in rivals if cases.actions[row] != nearest.action)]
     note = "fired" if decision.reason is Reason.MATCHED else "nearest"

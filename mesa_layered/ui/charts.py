@@ -1,6 +1,5 @@
 """Line charts as SVG, quick enough to redraw in every frame."""
 
-import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -37,7 +36,10 @@ class Chart:
         x, y = np.hstack([np.zeros((2, 1)), *points])
         self._end = max(end, x.max())
         ticks = _ticks(y.min(), y.max() if y.max() > y.min() else y.min() + 1, whole=False)
-        up = functools.partial(np.interp, xp=[ticks[0], ticks[-1]], fp=[_BOTTOM, _TOP])
+
+        def up(values: ArrayLike) -> np.ndarray:
+            return np.asarray(np.interp(np.asarray(values), (ticks[0], ticks[-1]), (_BOTTOM, _TOP)))
+
         self._parts = {
             "title": title,
             "axis": axis,

@@ -44,7 +44,7 @@ def LearnerInspector(model: mesa.Model) -> None:
         agent.unique_id: (type(agent).__name__, value)
         for agent in model.agents
         for value in vars(agent).values()
-        if is_learner(type(value))
+        if is_learner(value.__class__)
     }
     with solara.Column():
         with solara.Row():

@@ -39,7 +39,7 @@ class PursuitShow:
         self.setup, self.cycle = setup, 0
         # The same setup again is a wish to see it trained again.
         known = earlier._trainings if earlier and earlier.setup != setup else []
-        self._trainings = [
+        self._trainings: list[Training] = [
             next((x for x in known if x.suits(setup, name)), None) or Training(setup, name)
             for name in setup.shown
         ]
@@ -121,7 +121,9 @@ class PursuitShow:
 
     def _replay(self, generation: int) -> None:
         self._generation, self.cycle = generation, 0
-        self._chases = [Chase(functools.partial(x.replay, generation)) for x in self._trainings]
+        self._chases: list[Chase] = [
+            Chase(functools.partial(x.replay, generation)) for x in self._trainings
+        ]
         self._select(self._selected)
 
     def _select(self, selected: tuple[int, int] | None) -> None:

@@ -55,7 +55,7 @@ class RescueShow:
         self.scene = picture.ground(city, setup.settings["blockades"])
         first = self._episodes[0].at(0)
         self.stack = first.stack
-        site = (first.fire_sites or [first.buildings])[0]
+        site = next(iter(first.fire_sites), first.buildings)
         x, y = np.mean([building.centre for building in site], axis=0).tolist()
         self.focus = (x, -y, _PIXELS_PER_METRE)
 

@@ -44,6 +44,9 @@ const PIECE = 2 ** 21;  // bytes; the server takes no message above 16 MB
 const OF_A_MAP = /(^|\/)(building\.bin|node\.bin|road\.bin|gisini\.txt|blockades\.lst|map\.gml|scenario\.xml)$/i;
 
 module.exports = {
+  computed: {
+    fields() { return JSON.parse(this.controls); },
+  },
   methods: {
     set(field, value) {
       this.tell({do: this.command, name: field.name, value});

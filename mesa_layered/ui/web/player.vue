@@ -38,6 +38,7 @@ module.exports = {
     timeline(now, before) {
       if (now.cycle !== before.cycle) this.owed -= Math.min(now.hold, 2 * this.speed);
       if (this.wanted === null && now.answered === this.asked) this.dragged = null;
+      if (this.askedAt < this.lastTick) this.askIfDue(this.lastTick);  // it is late already
     },
   },
   methods: {
@@ -55,6 +56,9 @@ module.exports = {
       const seconds = (now - this.lastTick) / 1000, most = Math.max(2, this.speed / 4);
       this.owed = this.playing ? Math.min(this.owed + seconds * this.speed, most) : 0.9;
       this.lastTick = now;
+      this.askIfDue(now);
+    },
+    askIfDue(now) {
       const waiting = this.timeline.answered !== this.asked && now - this.askedAt < PATIENCE;
       if (waiting || this.timeline.last === null) return;
       if (this.wanted !== null) {
@@ -63,7 +67,7 @@ module.exports = {
       } else if (this.steps) {
         this.ask({do: "seek", cycle: this.timeline.cycle + this.steps}, now);
         this.steps = 0;
-      } else if (this.owed >= 1) {
+      } else if (this.playing && this.owed >= 1) {
         this.ask({do: "advance", cycles: Math.floor(this.owed)}, now);
         this.owed %= 1;
       }

@@ -19,6 +19,9 @@ const MOST_ZOOM = 60;
 // It paints the marks of marks.py, and knows nothing of any world. The panes share one camera.
 module.exports = {
   data: () => ({stacked: false, tallest: "none"}),
+  computed: {
+    panes() { return JSON.parse(this.picture); },
+  },
   mounted() {
     this.ground = document.createElement("canvas");  // the scene, painted once for each view of it
     this.sizes = new ResizeObserver(this.redraw);
