@@ -2,10 +2,10 @@
 
 from batching import make_parser, run
 
-from mesa_layered.pursuit import METRICS, POLICIES, PursuitModel, paper_settings, paper_tables
+from mesa_layered.pursuit import METRICS, PAPER_POLICIES, PursuitModel, paper_settings, paper_tables
 
 if __name__ == "__main__":
-    parser = make_parser(__doc__, POLICIES)
+    parser = make_parser(__doc__, PAPER_POLICIES)
     for name, default in paper_settings().items():
         parser.add_argument(f"--{name}", type=type(default[0]), nargs="+", default=default)
     options = parser.parse_args()

@@ -2,10 +2,10 @@
 
 from batching import make_parser, run
 
-from mesa_layered.rescue import METRICS, POLICIES, RescueModel, paper_settings, paper_tables
+from mesa_layered.rescue import METRICS, PAPER_POLICIES, RescueModel, paper_settings, paper_tables
 
 if __name__ == "__main__":
-    parser = make_parser(__doc__, POLICIES)
+    parser = make_parser(__doc__, PAPER_POLICIES)
     for option in ("--site-size", "--sites", "--brigades"):
         parser.add_argument(option, type=int, nargs="+")
     parser.add_argument("--blockades", type=str.lower, choices=["false", "true"], nargs="+")

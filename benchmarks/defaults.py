@@ -76,13 +76,18 @@ def score(
     feature_scale: float = 1,
     preset: str = "adaptive",
     inner_ga: bool = False,
+    make: Callable[[int, Any], Any] | None = None,
 ) -> float:
-    """Let one learner live, and return its score."""
+    """Let one learner live, and return its score. ``make(n_actions, rng)`` gives another kind."""
     situations, expected, paid = task(np.random.default_rng(seed), steps)
     situations[:, 1] *= feature_scale
     model = mesa.Model(rng=seed)
     agent: Any = mesa.Agent(model)
-    agent.learner = CaseLearner(expected.shape[1], rng=seed, preset=preset)
+    agent.learner = (
+        make(expected.shape[1], seed)
+        if make
+        else CaseLearner(expected.shape[1], rng=seed, preset=preset)
+    )
     hooks = Hooks(model, *[InnerGA(mesa.Agent)] * inner_ga)
     actions = []
     for situation, payouts in zip(situations, paid * reward_scale + reward_shift, strict=True):

@@ -49,6 +49,7 @@ def time_worlds(predators: int, size: int, seed: int) -> pd.DataFrame:
         "a cycle a step": (ours(cycles_per_step=1), 12 * CYCLES_PER_GENERATION),
         "the same, reading the grid": (ours(Watched, cycles_per_step=1), 6 * CYCLES_PER_GENERATION),
         "Python loop": (ours(predator_class=PlainPredator), 2),
+        **{name: (ours(policy=name), 50) for name in ("fuzzy-ga", "esp", "layered-td")},
     }
     rates: dict[str, list[float]] = {name: [] for name in ("plain Mesa", *ways)}
     plain_cases = []

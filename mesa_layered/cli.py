@@ -54,7 +54,8 @@ def compare(
     context: typer.Context,
     world: _World,
     policies: Annotated[
-        list[str] | None, Option(metavar="A,B", help="Names, or files from train.  [default: all]")
+        list[str] | None,
+        Option(metavar="A,B", help="Names, or files from train.  [default: the paper's, or all]"),
     ] = None,
     ablate: Annotated[
         bool, Option("--ablate", help="Compare one policy with itself less each of its layers.")
@@ -101,6 +102,7 @@ def compare(
         from mesa_layered import experiments
 
         is_papers = paper and not (metrics or ablate)
+        chosen = chosen or (paper.PAPER_POLICIES if paper and not ablate else None)
         place = experiments.Destination(
             out or Path("results", world.rpartition(":")[2]),
             or_next=out is None,

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from mesa_layered import rescue
 from mesa_layered.cli import app
-from mesa_layered.pursuit import METRICS, POLICIES
+from mesa_layered.pursuit import METRICS, PAPER_POLICIES
 from tests.rescue.towns import write_legacy
 
 
@@ -39,8 +39,8 @@ def test_compare_and_the_batch_script_give_the_same_rows_and_tables(invoke, tmp_
     runs = pd.read_csv(folder / "runs.csv")
     settings = ["predators", "generations", "size", "obstacles", "prey"]
     assert list(runs.columns) == ["policy", "seed", *settings, *METRICS]
-    assert len(runs) == len(POLICIES) * 2 * 2
-    assert len(pd.read_csv(folder / "summary.csv")) == len(POLICIES) * 2 * len(METRICS)
+    assert len(runs) == len(PAPER_POLICIES) * 2 * 2
+    assert len(pd.read_csv(folder / "summary.csv")) == len(PAPER_POLICIES) * 2 * len(METRICS)
     assert "…" not in result.stdout
     for name in ("captures.png", "energy.png"):
         assert imread(folder / name).std() > 0.05

@@ -54,4 +54,9 @@ def test_the_models_import_only_public_names(pytestconfig):
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("mesa_layered")
     }
-    assert modules == {"mesa_layered", "mesa_layered.pursuit", "mesa_layered.rescue"}
+    assert modules == {
+        "mesa_layered",
+        "mesa_layered.pursuit",
+        "mesa_layered.rescue",
+        "mesa_layered.ui",
+    }

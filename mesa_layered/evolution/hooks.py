@@ -9,6 +9,7 @@ import pandas as pd
 
 from mesa_layered import checks
 from mesa_layered.evolution.inner_ga import InnerGA
+from mesa_layered.evolution.lives import Lives
 from mesa_layered.evolution.outer_ga import Generation, OuterGA
 from mesa_layered.evolution.records import COLUMNS, Recorder
 from mesa_layered.streams import draw_seed
@@ -53,6 +54,7 @@ class Hooks:
         self._looked_besides: InnerGA | None = None
         self._after_gas = 0  # hooks from here on find the generation in the records
         self._recorders: dict[tuple[Any, str], Recorder] = {}
+        self._lives: dict[tuple[Any, str], Lives] = {}
         for hook in hooks:
             self.add(hook)
 
@@ -75,6 +77,7 @@ class Hooks:
         )
         if isinstance(hook, OuterGA):
             recorder.every = hook.every
+            self._lives.setdefault((hook.agents, hook.learner), Lives())
         if isinstance(hook.agents, type):  # a function may need a model that is fully made
             recorder.watch(self.model)
         self.timetable += ((hook, hook.every),)
@@ -89,12 +92,14 @@ class Hooks:
 
     def checkpoint(self) -> dict[str, Any]:
         """Describe what later steps depend on, in what JSON can hold. Records are left out."""
-        return {"steps": self.steps, "rng": self._rng.bit_generator.state}
+        lives = [each.to_data() for each in self._lives.values()]
+        return {"steps": self.steps, "rng": self._rng.bit_generator.state, "lives": lives}
 
     def resume(self, checkpoint: dict[str, Any]) -> None:
         """Go on from a `checkpoint`."""
         self._rng.bit_generator.state = checkpoint["rng"]
         self.steps, self._next_look = checks.whole_number("steps", checkpoint["steps"], 0), 0
+        self._lives = dict(zip(self._lives, map(Lives.from_data, checkpoint["lives"]), strict=True))
 
     @property
     def records(self) -> pd.DataFrame:
@@ -141,7 +146,10 @@ class Hooks:
             if self.steps % every or hook is besides:
                 continue
             if isinstance(hook, OuterGA):
-                outcomes[hook.agents, hook.learner] = hook.run(self.model, self.steps, self._rng)
+                population = hook.agents, hook.learner
+                outcomes[population] = hook.run(
+                    self.model, self.steps, self._rng, self._lives[population]
+                )
             elif isinstance(hook, InnerGA):
                 hook.run(self.model, self.steps, self._rng)
             else:

@@ -1,5 +1,6 @@
 """The GA that runs across agents, once a generation."""
 
+import itertools
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -9,7 +10,9 @@ import mesa
 import numpy as np
 
 from mesa_layered import checks
+from mesa_layered.evolution.lives import Lives
 from mesa_layered.kernels import Floats
+from mesa_layered.learners import PaperPreset
 from mesa_layered.population import Population, check_population, learner_of, members
 
 Rng = np.random.Generator
@@ -41,16 +44,22 @@ class OuterGA:
     Attributes:
         agents: An agent class, or a function that returns the agents.
         every: Steps in a generation.
-        fitness: The name of an agent's attribute, or ``f(agent)``. More is better.
+        fitness: The name of an agent's attribute, or ``f(agent)``. More is better. By default its
+            learner's mean reward over the last ``grace`` generations, pulled towards that of all
+            the more, the fewer rewards it rests on.
+        grace: The generations for which a newborn is neither replaced nor a parent. An adult
+            that is fitter than the mean of such young is spared, as a child would do worse.
         learner: The attribute in which an agent keeps its learner.
         learned: Whether parents pass on what they know now, or only what they were born with.
         selection: The size of the tournaments for two distinct parents, or
             ``f(agents, fitness, rng)``, which returns the parents of one child.
         crossover: ``f(child, parents, rng)`` on learners. It finds the child blank and fills
-            it. By default the child inherits by its own rules.
+            it. By default the child inherits by its own rules; but with a grace, one with the
+            paper's preset gets all the cases of one parent.
         mutation: The share of a child's cases that get a random action, or ``f(child, rng)``.
-        replacement: How many of the weakest to replace, by default a tenth and at least one,
-            and never the fittest. Or ``f(agents, fitness, rng)``, which returns those to replace.
+        replacement: How many of the weakest to replace, by default a tenth of the adults and
+            at least one, and never the fittest.
+            Or ``f(agents, fitness, rng)``, which returns those to replace.
         on_birth: ``f(agent)``, called for each replaced agent. If fitness builds up over a
             life, reset it here, or the child is judged by its predecessor's deeds.
     """
@@ -58,7 +67,8 @@ class OuterGA:
     agents: Population
     _: KW_ONLY
     every: int
-    fitness: str | Callable[[Any], float]
+    fitness: str | Callable[[Any], float] | None = None
+    grace: int = 3
     learner: str = "learner"
     learned: bool = True
     selection: int | Chooser = 2
@@ -71,7 +81,8 @@ class OuterGA:
         check_population(self.agents)
         checks.whole_number("every", self.every, 1)
         checks.flag("learned", self.learned)
-        if not isinstance(self.fitness, str):
+        checks.whole_number("grace", self.grace, 0, 10_000)
+        if not isinstance(self.fitness, str | None):
             checks.function("fitness, unless it names an attribute,", self.fitness)
         if not callable(self.selection):
             checks.whole_number("selection", self.selection, 1, 1000)
@@ -83,14 +94,19 @@ class OuterGA:
             if getattr(self, name) is not None:
                 checks.function(name, getattr(self, name))
 
-    def run(self, model: mesa.Model, step: int, rng: Rng) -> Generation:
-        """End a generation. `Hooks` calls this."""
-        agents = members(model, self.agents)
-        fitness = self._measure(agents)
+    def run(self, model: mesa.Model, step: int, rng: Rng, lives: Lives | None = None) -> Generation:
+        """End a generation. `Hooks` calls this, and keeps the ``lives``."""
+        lives = lives or Lives()
+        learners = {x: learner_of(x, self.learner) for x in members(model, self.agents)}
+        lives.note({agent.unique_id: x.tally for agent, x in learners.items()}, self.grace)
+        measured = self._measure(list(learners), lives)
+        grown = [lives.is_adult(agent.unique_id, self.grace) for agent in learners]
+        agents, fitness = list(itertools.compress(learners, grown)), measured[grown]
         if len(agents) < 2:
-            return Generation(fitness)
-        learners = {agent: learner_of(agent, self.learner) for agent in agents}
-        replaced = [a for a in self._losers(agents, fitness, rng) if not learners[a].frozen]
+            return Generation(measured)
+        young = measured[np.logical_not(grown)]
+        losers = self._losers(agents, fitness, young.mean() if len(young) else np.inf, rng)
+        replaced = [agent for agent in losers if not learners[agent].frozen]
         families = [self._parents(agents, fitness, rng) for _ in replaced]
 
         # A parent that is itself replaced must pass on its own cases, not its successor's.
@@ -103,11 +119,14 @@ class OuterGA:
             self._give_birth(child, [elders[parent] for parent in family], rng)
             if child.tally.births == births:
                 seeded.append(child.size)
+            lives.begin(agent.unique_id, child.tally)
             if self.on_birth is not None:
                 self.on_birth(agent)
-        return Generation(fitness, _ids(replaced), tuple(map(_ids, families)), tuple(seeded))
+        return Generation(measured, _ids(replaced), tuple(map(_ids, families)), tuple(seeded))
 
-    def _measure(self, agents: list[Any]) -> Floats:
+    def _measure(self, agents: list[Any], lives: Lives) -> Floats:
+        if self.fitness is None:
+            return lives.mean_rewards()
         read = operator.attrgetter(self.fitness) if isinstance(self.fitness, str) else self.fitness
         try:
             values = [read(agent) for agent in agents]
@@ -115,13 +134,13 @@ class OuterGA:
             raise TypeError(f"OuterGA cannot read fitness={self.fitness!r}: {error}.") from error
         return np.array([checks.number("An agent's fitness", value) for value in values])
 
-    def _losers(self, agents: list[Any], fitness: Floats, rng: Rng) -> list[Any]:
+    def _losers(self, agents: list[Any], fitness: Floats, bar: float, rng: Rng) -> list[Any]:
         if callable(self.replacement):
             chosen = self.replacement(agents, fitness, rng)
             return list(dict.fromkeys(_among(agents, chosen, "replacement")))
         count = max(1, len(agents) // 10) if self.replacement is None else self.replacement
         weakest_first = np.lexsort((rng.random(len(agents)), fitness))
-        return [agents[index] for index in weakest_first[:-1][:count]]
+        return [agents[index] for index in weakest_first[:-1][:count] if fitness[index] <= bar]
 
     def _parents(self, agents: list[Any], fitness: Floats, rng: Rng) -> list[Any]:
         if callable(self.selection):
@@ -132,11 +151,20 @@ class OuterGA:
         father = max((other + (other >= mother) for other in others), key=fitness.__getitem__)
         return [agents[mother], agents[father]]
 
+    def _would_waste(self, child: Any) -> bool:
+        """Tell whether the paper's lots would lose most cases, which adults cannot afford."""
+        is_papers = isinstance(getattr(child, "preset", None), PaperPreset)
+        return is_papers and self.learned and self.grace > 0
+
     def _give_birth(self, child: Any, parents: list[Any], rng: Rng) -> None:
         own_operators = self.crossover is not None or callable(self.mutation)
         before = child.copy() if own_operators else None
         try:
-            if self.crossover is None:
+            if self.crossover is None and self._would_waste(child):
+                child.forget()
+                if parents[0].size:
+                    child.seed(parents[0].cases)
+            elif self.crossover is None:
                 child.inherit(*parents, learned=self.learned)
             else:
                 child.forget()

@@ -2,9 +2,11 @@
 
 from mesa_layered.layers.explanation import Explanation
 from mesa_layered.layers.fuzzy import FiredRule, FuzzySystem, FuzzyVariable
+from mesa_layered.layers.genome import Genome
 from mesa_layered.layers.layer import Layer
 from mesa_layered.layers.neighbours import Count, Largest, Smallest, Total
 from mesa_layered.layers.network import Network
+from mesa_layered.layers.power_law import PowerLaw
 from mesa_layered.layers.stack import LayerStack
 from mesa_layered.layers.weighted import Weighted
 
@@ -14,10 +16,12 @@ __all__ = [
     "FiredRule",
     "FuzzySystem",
     "FuzzyVariable",
+    "Genome",
     "Largest",
     "Layer",
     "LayerStack",
     "Network",
+    "PowerLaw",
     "Smallest",
     "Total",
     "Weighted",

@@ -50,9 +50,12 @@ def draw(wiring: Wiring, layers: Mapping[str, Layer]) -> Figure:
 
 def _boxes(wiring: Wiring, layers: Mapping[str, Layer]) -> dict[_Key, _Box]:
     boxes = {}
-    for kind in {**wiring.inputs, **wiring.links}:
+    read = {variable for layer in layers.values() for variable in layer.inputs}
+    used = {wiring.kinds[x] for x in read - wiring.sources.keys()}
+    used.update(place.link for place in wiring.places.values() if place.link)
+    for kind in filter(used.__contains__, {**wiring.inputs, **wiring.links}):
         joins = " ({} to {})".format(*wiring.links[kind]) if kind in wiring.links else ""
-        listed = textwrap.fill(", ".join(wiring.inputs.get(kind, ())), 38)
+        listed = textwrap.fill(", ".join(x for x in wiring.inputs.get(kind, ()) if x in read), 38)
         boxes["kind", kind] = _Box(0, f"each {kind}{joins}\n{listed}".strip(), _INPUT, {})
     for name, layer in layers.items():
         place = wiring.places[name]

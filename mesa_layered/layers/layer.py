@@ -53,7 +53,7 @@ class Layer:
     Args:
         name: What it is called.
         method: A function of one array for each input; a `FuzzySystem`; a `Network` or any
-            scikit-learn regressor; `Weighted`; or `Smallest`, `Largest`, `Total` or `Count`.
+            scikit-learn regressor; `Weighted` or `PowerLaw`; or a gathering, such as `Total`.
         inputs: By default a function's parameters, or a fuzzy system's inputs.
         outputs: By default the layer's name, or a fuzzy system's outputs.
         examples: For a regressor, ``examples(stack, rng)`` yields pairs of a scenario's label and

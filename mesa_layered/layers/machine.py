@@ -10,7 +10,17 @@ from mesa_layered.layers.columns import all_finite
 from mesa_layered.layers.fuzzy.inference import infer
 from mesa_layered.layers.neighbours import add_by_owner, pick
 from mesa_layered.layers.network import feed_forward
-from mesa_layered.layers.operations import COUNT, FUZZY, NETWORK, PICK, PYTHON, WEIGHTED, Rows
+from mesa_layered.layers.operations import (
+    COUNT,
+    FUZZY,
+    NETWORK,
+    PICK,
+    POWER_LAW,
+    PYTHON,
+    WEIGHTED,
+    Rows,
+)
+from mesa_layered.layers.power_law import multiply_powers
 from mesa_layered.layers.weighted import weigh
 
 DONE, NOT_FINITE = -1, -2
@@ -144,6 +154,8 @@ def _operate(machine: Machine, step: Record, inputs: Floats, outputs: Floats) ->
         )
     elif step.code == WEIGHTED:
         weigh(_constant(floats, arrays[0])[0], inputs, 0, outputs[0])
+    elif step.code == POWER_LAW:
+        multiply_powers(_constant(floats, arrays[0]), options[0], inputs, outputs[0])
     elif step.code == PICK:
         owners = machine.ends[step.owners, : inputs.shape[1]]
         picks = _shaped(machine.picks, outputs.shape[1], len(outputs) // len(inputs))

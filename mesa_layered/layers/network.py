@@ -1,5 +1,6 @@
 """A neural network that scikit-learn trains, and that then predicts from its own arrays."""
 
+import copy
 import dataclasses
 import math
 import warnings
@@ -114,6 +115,22 @@ class Network:
             raise ValueError(f"The network has {hidden.shape[1] - 1} inputs, got {inputs}.")
         options = self.log_target, 0, 0
         return [Operation(NETWORK, len(output), self.weights_, options, len(hidden) * _BLOCK)]
+
+    @property
+    def n_parameters(self) -> int:
+        """See `Evolvable`."""
+        return self.weights_.hidden.size + self.weights_.output.size
+
+    def nudged(self, steps: Floats) -> Self:
+        """See `Evolvable`. A weight's usual size is that of the others from its input or layer."""
+        twin, (hidden, output, limits) = copy.copy(self), self.weights_
+        lower, upper = np.split(steps, [hidden.size])
+        twin.weights_ = Weights(
+            hidden + lower.reshape(hidden.shape) * np.median(abs(hidden), axis=0),
+            output + upper.reshape(output.shape) * np.median(abs(output), axis=1, keepdims=True),
+            limits,
+        )
+        return twin
 
     def to_data(self) -> dict[str, Any]:
         """Describe the trained network in what JSON can hold."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 Rows: TypeAlias = NDArray[np.int64]
 
-PYTHON, FUZZY, NETWORK, WEIGHTED, COUNT, TOTAL, PICK = range(7)
+PYTHON, FUZZY, NETWORK, WEIGHTED, POWER_LAW, COUNT, TOTAL, PICK = range(8)
 
 
 class Operation(NamedTuple):

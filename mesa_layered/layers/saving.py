@@ -1,4 +1,4 @@
-"""What is saved of a layer: its fuzzy system, or what it has learned. Code stays in code."""
+"""What is saved of a layer: its rules, its numbers, or what it has learned. Code stays in code."""
 
 import dataclasses
 import numbers
@@ -9,7 +9,9 @@ from mesa_layered.kernels import Floats
 from mesa_layered.layers.fuzzy import FuzzySystem
 from mesa_layered.layers.layer import Fit, Layer
 from mesa_layered.layers.network import Network
+from mesa_layered.layers.power_law import PowerLaw
 from mesa_layered.layers.training import fit_copy
+from mesa_layered.layers.weighted import Weighted
 
 _TESTS = ("targets", "predictions")
 
@@ -19,6 +21,10 @@ def layer_to_data(layer: Layer) -> dict[str, Any]:
     data = _outline(layer)
     if isinstance(layer.method, FuzzySystem):
         data["fuzzy"] = layer.method.to_data()
+    elif isinstance(layer.method, Weighted | PowerLaw):
+        data["numbers"] = dataclasses.asdict(layer.method)
+    elif isinstance(layer.method, Network) and layer.examples is None:
+        data["network"] = layer.method.to_data()
     if fit := layer.fit:
         data["fit"] = {name: getattr(fit, name).tolist() for name in ("constant", *_TESTS)}
         data["fit"]["seed"] = fit.seed
@@ -39,10 +45,17 @@ def layer_from_data(layer: Layer, data: dict[str, Any]) -> Layer:
             )
     if "fuzzy" in data:
         return dataclasses.replace(layer, method=FuzzySystem.from_data(data["fuzzy"]))
+    if "numbers" in data:
+        return dataclasses.replace(layer, method=type(layer.method)(**data["numbers"]))
+    inputs, outputs = len(layer.inputs), len(layer.outputs)
+    if "network" in data:
+        return dataclasses.replace(
+            layer, method=Network.from_data(data["network"], inputs, outputs)
+        )
     if "fit" not in data:
         return dataclasses.replace(layer, fit=None)
 
-    fit, inputs, outputs = data["fit"], len(layer.inputs), len(layer.outputs)
+    fit = data["fit"]
     seed, lessons = checks.whole_number("seed", fit["seed"], 0, 2**31), None
     if "network" in fit:
         model = Network.from_data(fit["network"], inputs, outputs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -28,6 +29,17 @@ class Weighted:
         if inputs != len(self.weights):
             raise ValueError(f"It has {len(self.weights)} weights for {inputs} inputs.")
         return [Operation(WEIGHTED, 1, [np.array([[*self.weights, self.bias]])])]
+
+    @property
+    def n_parameters(self) -> int:
+        """See `Evolvable`."""
+        return len(self.weights) + 1
+
+    def nudged(self, steps: Floats) -> Self:
+        """See `Evolvable`. A number's usual size is its own, or 1 if it is 0."""
+        numbers = np.array([*self.weights, self.bias])
+        *weights, bias = numbers + steps * np.where(numbers == 0, 1, abs(numbers))
+        return type(self)(weights, bias)
 
     def __str__(self) -> str:
         return "weighted sum"

@@ -3,20 +3,31 @@
 from mesa_layered.learners.case_learner import CaseLearner
 from mesa_layered.learners.case_rules import act, reward
 from mesa_layered.learners.cases import Case, Cases
+from mesa_layered.learners.choice import Choice
+from mesa_layered.learners.conformance import check_learner
 from mesa_layered.learners.decision import Decision, Reason
-from mesa_layered.learners.presets import AdaptivePreset, PaperPreset
+from mesa_layered.learners.network_learner import NetworkLearner, NetworkPreset
+from mesa_layered.learners.presets import AdaptivePreset, FuzzyPreset, PaperPreset
 from mesa_layered.learners.protocol import Learner, Tally
+from mesa_layered.learners.table_learner import TableLearner, TablePreset
 
 __all__ = [
     "AdaptivePreset",
     "Case",
     "CaseLearner",
     "Cases",
+    "Choice",
     "Decision",
+    "FuzzyPreset",
     "Learner",
+    "NetworkLearner",
+    "NetworkPreset",
     "PaperPreset",
     "Reason",
+    "TableLearner",
+    "TablePreset",
     "Tally",
     "act",
+    "check_learner",
     "reward",
 ]

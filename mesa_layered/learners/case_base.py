@@ -10,10 +10,12 @@ import functools
 import numpy as np
 
 from mesa_layered.kernels import Record, Vector, kernel, record
+from mesa_layered.learners.protocol import TALLY
 from mesa_layered.learners.scales import feature_weight, scales_type
 from mesa_layered.streams import STREAM
 
 NO_CASE = -1
+MAX_FUZZY_ACTIONS = 32
 
 _CASE = record(fitness="f8", uses="i8", action="i4", situation="i4", next_rival="i4")
 
@@ -29,17 +31,8 @@ _SETTINGS = record(
     exploration="f8",
     growth="f8",
     memory="i8",
-)
-
-_TALLY = record(
-    decisions="i8",
-    new_cases="i8",
-    rewards="i8",
-    reward_sum="f8",
-    bred="i8",
-    culled="i8",
-    births="i8",
-    inherited="i8",
+    reach="f8",  # above 0 for fuzzy cases
+    lent="i8",
 )
 
 
@@ -61,11 +54,13 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
         threshold="f8",
         nearest=_CASE,
         nearest_situation=situation,
+        votes=("f8", (MAX_FUZZY_ACTIONS,)),
+        support=("f8", (MAX_FUZZY_ACTIONS,)),
     )
     return record(
         settings=_SETTINGS,
         stream=STREAM,
-        tally=_TALLY,
+        tally=TALLY,
         scales=scales_type(n_features),
         last=last,
         frozen="?",
@@ -94,7 +89,7 @@ def nearest_situation(base: Record, situation: Vector) -> tuple[int, float]:
     hinted = base.hints[slot]
     if hinted < base.n_situations and is_stored_at(base, hinted, situation):
         return hinted, 0.0
-    nearest, distance = _search(base, situation)
+    nearest, distance = search(base, situation)
     if distance == 0.0:
         base.hints[slot] = nearest
     return nearest, distance
@@ -120,8 +115,8 @@ def _hint_slot(base: Record, situation: Vector) -> int:
 
 
 @kernel
-def _search(base: Record, situation: Vector) -> tuple[int, float]:
-    """Measure the distance to every stored situation, and pick the nearest."""
+def search(base: Record, situation: Vector) -> tuple[int, float]:
+    """Put the distance to each stored situation in ``base.scratch``, and pick the nearest."""
     count = np.uint64(base.n_situations)  # unsigned indexes need no check for wrapping around
     for index in range(count):
         base.scratch[index] = 0.0

@@ -5,7 +5,7 @@ import functools
 import math
 import struct
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,9 @@ import pandas as pd
 from mesa_layered import checks
 from mesa_layered.kernels import Records
 from mesa_layered.learners import case_rules
-from mesa_layered.learners.case_base import NO_CASE, case_base_type
+from mesa_layered.learners.case_base import MAX_FUZZY_ACTIONS, NO_CASE, case_base_type
 from mesa_layered.learners.case_upkeep import adopt, copy_cases
 from mesa_layered.learners.cases import (
-    LARGEST,
     Case,
     Cases,
     as_values,
@@ -27,10 +26,10 @@ from mesa_layered.learners.cases import (
 )
 from mesa_layered.learners.decision import Decision, Reason
 from mesa_layered.learners.features import feature_names
-from mesa_layered.learners.kin import require_alike
-from mesa_layered.learners.presets import Preset, as_preset
-from mesa_layered.learners.protocol import Tally
-from mesa_layered.learners.saving import SavedLearner, base_from_data, describe
+from mesa_layered.learners.kin import fitting_features, require_alike
+from mesa_layered.learners.presets import PRESETS, FuzzyPreset, Preset, as_preset
+from mesa_layered.learners.protocol import Tally, refuse_reward
+from mesa_layered.learners.saving import base_from_data, describe
 from mesa_layered.streams import draw_seed, split
 
 MAX_ACTIONS = 10_000
@@ -56,7 +55,7 @@ class CaseLearner:
         features: The names of a situation's values, or their count. If left out, the first
             situation fixes the count.
         cap: The most cases that it holds.
-        preset: ``"adaptive"``, ``"paper"``, or an `AdaptivePreset` or `PaperPreset`.
+        preset: ``"adaptive"``, ``"fuzzy"`` or ``"paper"``, or a preset of that kind.
     """
 
     # Slots make it impossible to patch a method on one learner, which compiled loops would miss.
@@ -113,8 +112,10 @@ class CaseLearner:
             return CaseLearner.act(self, values)
         return action
 
-    def reward(self, amount: float) -> None:
+    def reward(self, amount: float, *, last: bool = False) -> None:
         """Say what the last action was worth. More is better, in any unit.
+
+        It credits each action with its own reward only, so ``last`` makes no difference.
 
         Raises:
             ValueError: No action awaits a reward, or the amount is NaN or infinite.
@@ -123,9 +124,9 @@ class CaseLearner:
         try:
             amount = math.ldexp(amount, 0)  # unlike float(), this refuses text
         except (TypeError, OverflowError):
-            self._refuse_reward(amount)
+            refuse_reward(amount)
         if not self._features or not case_rules.reward(self._bases, self._row, amount):
-            self._refuse_reward(amount)
+            refuse_reward(amount)
 
     def explain(self) -> Decision:
         """Give an account of the last decision."""
@@ -148,6 +149,9 @@ class CaseLearner:
             distance=float(last["distance"]),
             threshold=float(last["threshold"]),
             reward=None if math.isnan(earned) else earned,
+            votes=tuple(
+                last["votes"][: self._n_actions * (last["reason"] == Reason.BLENDED)].tolist()
+            ),
         )
 
     @property
@@ -178,8 +182,8 @@ class CaseLearner:
     def preset(self, preset: str | Preset) -> None:
         if type(preset := as_preset(preset)) is not type(self._preset) and self.size:
             raise ValueError(f"A learner with cases keeps to its {type(self._preset).__name__}.")
-        self._preset = preset
         self._bases["settings"][self._row] = _settings(self._n_actions, self._cap, preset)[0]
+        self._preset = preset
 
     @property
     def size(self) -> int:
@@ -313,10 +317,13 @@ class CaseLearner:
 
     def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
         """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
-        saved, twin = SavedLearner(data, self._n_actions, self._features), self.copy()
+        features, twin = (
+            fitting_features(data, "case", self._n_actions, self._features),
+            self.copy(),
+        )
         twin.forget()
-        twin._fix_features(saved.features)
-        twin.preset = saved.preset
+        twin._fix_features(features)
+        twin.preset = PRESETS[data["preset"]](**data["rules"])
         twin._innate = base_from_data(twin._bases, data, whole=whole)
         self.restore(twin)
 
@@ -375,16 +382,11 @@ class CaseLearner:
                 )
         require_alike([(kin._n_actions, kin._features) for kin in (self, *parents)])
 
-    def _refuse_reward(self, amount: float) -> NoReturn:
-        checks.number("The reward", amount, -LARGEST, LARGEST)
-        raise ValueError(
-            "reward() was called before act(), or twice after it. "
-            "Each action takes one reward: add up its parts and call reward() once."
-        )
-
 
 @functools.lru_cache
 def _settings(n_actions: int, cap: int, preset: Preset) -> Records:
+    if isinstance(preset, FuzzyPreset):
+        checks.whole_number("With fuzzy cases, n_actions", n_actions, 1, MAX_FUZZY_ACTIONS)
     settings = np.zeros(1, case_base_type(0, cap)["settings"])
     for name, value in ({"n_actions": n_actions, "cap": cap} | preset.settings(cap)).items():
         settings[name] = value

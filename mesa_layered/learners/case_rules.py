@@ -7,7 +7,16 @@ calls. They take a record array from `CaseLearner.pool` and a row of it.
 import numpy as np
 
 from mesa_layered.kernels import Record, Records, Vector, kernel
-from mesa_layered.learners.case_base import NO_CASE, nearest_situation, set_fitness
+from mesa_layered.learners.blending import blended_action
+from mesa_layered.learners.case_base import (
+    NO_CASE,
+    add_case,
+    add_situation,
+    nearest_situation,
+    rival_with,
+    search,
+    set_fitness,
+)
 from mesa_layered.learners.case_upkeep import insert_case, make_room
 from mesa_layered.learners.cases import LARGEST
 from mesa_layered.learners.decision import Reason
@@ -69,11 +78,14 @@ def _recall(base: Record, situation: Vector) -> None:
     """Decide without learning: follow the nearest case, however far it is."""
     last = base.last
     last.threshold = np.inf
-    if _retrieve(base, situation) == NO_CASE:
+    nearest = _retrieve(base, situation)
+    if nearest == NO_CASE:
         # The stream stays where it is, so that freezing leaves no trace on later learning.
         last.guesses += np.uint64(1)
         guess = scramble(base.stream.state ^ last.guesses) % np.uint64(base.settings.n_actions)
         last.reason, last.action = Reason.GUESSED, guess
+    elif base.settings.reach:
+        last.reason, last.action = Reason.BLENDED, blended_action(base, nearest, False)
     else:
         last.reason, last.action = Reason.MATCHED, last.nearest.action
 
@@ -89,7 +101,9 @@ def _fire(base: Record, situation: Vector) -> None:
     last = base.last
     last.threshold = _threshold(base, last.nearest.fitness) if nearest != NO_CASE else 0.0
 
-    if last.distance > last.threshold:
+    if base.settings.reach and nearest != NO_CASE:
+        last.reason, base.fired = Reason.BLENDED, _blended_case(base, situation, nearest)
+    elif last.distance > last.threshold:
         last.reason, base.fired = Reason.NEW, _new_case(base, situation, nearest)
     else:
         fittest = base.fittest[nearest]
@@ -103,7 +117,8 @@ def _fire(base: Record, situation: Vector) -> None:
 @kernel
 def _retrieve(base: Record, situation: Vector) -> int:
     """Find the nearest situation, and copy what explains the decision before it can change."""
-    nearest, distance = nearest_situation(base, situation)
+    fuzzy = base.settings.reach > 0  # then every distance is needed
+    nearest, distance = search(base, situation) if fuzzy else nearest_situation(base, situation)
     last = base.last
     last.distance, last.reward = distance, np.nan
     for feature in range(len(base.offspring)):
@@ -132,6 +147,21 @@ def _new_case(base: Record, situation: Vector, nearest: int) -> int:
         action = base.last.nearest.action
         base.allowance -= 1.0
     return insert_case(base, situation, action, base.settings.offspring_fitness, 0)
+
+
+@kernel
+def _blended_case(base: Record, situation: Vector, nearest: int) -> int:
+    """Return the case that is to learn from the blended action, adding it if need be."""
+    action, untried = blended_action(base, nearest, True), base.settings.offspring_fitness
+    is_new = base.last.distance > base.last.threshold
+    case = NO_CASE if is_new else rival_with(base, nearest, action)
+    if case == NO_CASE:
+        base.tally.new_cases += 1
+        base.allowance -= is_new
+        case = add_case(
+            base, add_situation(base, situation) if is_new else nearest, action, untried, 0
+        )
+    return case
 
 
 @kernel

@@ -18,6 +18,8 @@ class Reason(IntEnum):
     """A rival of the nearest case was tried, since less is known about it."""
     GUESSED = 4
     """The learner was frozen and had no cases."""
+    BLENDED = 5
+    """The fuzzy cases around the situation favoured it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +35,7 @@ class Decision:
         distance: How far that case was.
         threshold: How far it could have been and still applied.
         reward: What the action earned, or None before `reward`.
+        votes: With fuzzy cases, what those around expected of each action.
     """
 
     features: tuple[str, ...]
@@ -43,6 +46,7 @@ class Decision:
     distance: float
     threshold: float
     reward: float | None
+    votes: tuple[float, ...] = ()
 
     def __str__(self) -> str:
         earned = "" if self.reward is None else f" It earned {self.reward:.4g}."
@@ -57,6 +61,9 @@ class Decision:
             f"the nearest case, {self._named(tuple(case.situation))} -> {case.action} ({record}), "
             f"was at distance {self.distance:.3g}"
         )
+        if self.reason is Reason.BLENDED:
+            votes = ", ".join(f"{vote:.3g}" for vote in self.votes)
+            return f"the cases around it expected {votes} of the actions; {nearest}"
         if self.reason is Reason.NEW:
             return f"a new case, since {nearest}, beyond its threshold of {self.threshold:.3g}"
         if self.reason is Reason.EXPLORED:

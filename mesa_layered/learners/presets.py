@@ -1,4 +1,4 @@
-"""The two sets of rules that a case learner can follow."""
+"""The sets of rules that a case learner can follow."""
 
 import math
 from dataclasses import asdict, dataclass
@@ -42,6 +42,27 @@ class AdaptivePreset:
 
 
 @dataclass(frozen=True, kw_only=True)
+class FuzzyPreset(AdaptivePreset):
+    """Adaptive rules with fuzzy cases: all those near a situation have a say, by how well they fit.
+
+    Attributes:
+        reach: A case fits less the further it lies beyond the nearest, and not at all from this
+            many times the distance of the second nearest.
+        lent: The most uses that count for any case but the nearest, so that experience of the
+            very situation prevails in the end.
+    """
+
+    exploration: float = 1.0
+    reach: float = 2.0
+    lent: int = 20
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.number("reach", self.reach, 0.01, 10**6)
+        checks.whole_number("lent", self.lent, 0)
+
+
+@dataclass(frozen=True, kw_only=True)
 class PaperPreset:
     """The rules of "Using Layered GA in Multi-agent Learning", by Nouri and Habibi.
 
@@ -73,11 +94,15 @@ class PaperPreset:
 
 Preset: TypeAlias = AdaptivePreset | PaperPreset
 
-_NAMED: dict[str, Preset] = {"adaptive": AdaptivePreset(), "paper": PaperPreset()}
+PRESETS: dict[str, type[Preset]] = {
+    "adaptive": AdaptivePreset,
+    "fuzzy": FuzzyPreset,
+    "paper": PaperPreset,
+}
 
 
 def as_preset(preset: str | Preset) -> Preset:
     """Return the preset with this name, or the preset itself."""
     if isinstance(preset, AdaptivePreset | PaperPreset):
         return preset
-    return _NAMED[checks.one_of("preset", preset, _NAMED)]
+    return PRESETS[checks.one_of("preset", preset, PRESETS)]()

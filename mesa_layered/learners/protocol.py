@@ -1,9 +1,13 @@
 """What hooks and worlds ask of any learner."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, NoReturn, Protocol, Self
 
 import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.kernels import record
+from mesa_layered.learners.cases import LARGEST
 
 
 class Tally(NamedTuple):
@@ -19,8 +23,20 @@ class Tally(NamedTuple):
     inherited: int = 0
 
 
+TALLY = record(**{name: "f8" if name == "reward_sum" else "i8" for name in Tally._fields})
+
+
+def refuse_reward(amount: float) -> NoReturn:
+    """Say why compiled rules did not take a reward."""
+    checks.number("The reward", amount, -LARGEST, LARGEST)
+    raise ValueError(
+        "reward() was called before act(), or twice after it. "
+        "Each action takes one reward: add up its parts and call reward() once."
+    )
+
+
 class Learner(Protocol):
-    """What an agent carries in order to learn."""
+    """What an agent carries in order to learn. `check_learner` tests one."""
 
     frozen: bool
     """While true, the learner does its best and nothing changes it."""
@@ -36,8 +52,8 @@ class Learner(Protocol):
     def act(self, situation: Sequence[float]) -> int:
         """Choose an action."""
 
-    def reward(self, amount: float) -> None:
-        """Learn what the last action was worth."""
+    def reward(self, amount: float, *, last: bool = False) -> None:
+        """Learn what the last action was worth, and with ``last`` that it ended an episode."""
 
     def explain(self) -> object:
         """Give an account of the last decision, which prints as text."""

@@ -9,30 +9,11 @@ from mesa_layered import checks
 from mesa_layered.kernels import Records
 from mesa_layered.learners.case_base import NO_CASE
 from mesa_layered.learners.cases import LARGEST, Cases
-from mesa_layered.learners.features import feature_names, numbered
-from mesa_layered.learners.presets import AdaptivePreset, PaperPreset, Preset
+from mesa_layered.learners.presets import PRESETS, Preset
 from mesa_layered.records import fill, plain
 
 _KNOWLEDGE = ("scales", "allowance")
 _LIFE = ("stream", "tally")
-
-
-class SavedLearner:
-    """The features and the preset of a saved learner, checked against one that is to take it on."""
-
-    def __init__(self, data: dict[str, Any], n_actions: int, features: tuple[str, ...]) -> None:
-        self.features = feature_names(data["features"]) if data["features"] else features
-        self.preset = {"adaptive": AdaptivePreset, "paper": PaperPreset}[data["preset"]](
-            **data["rules"]
-        )
-        if data["n_actions"] != n_actions:
-            raise ValueError(f"it was made for {data['n_actions']} actions, not {n_actions}.")
-        if features and len(self.features) != len(features):
-            raise ValueError(
-                f"it was made for situations of length {len(self.features)}, not {len(features)}."
-            )
-        if len({features, self.features} - {(), numbered(len(self.features))}) > 1:
-            raise ValueError(f"it was made for the features {self.features}, not {features}.")
 
 
 def describe(
@@ -51,7 +32,7 @@ def describe(
         "learner": "case",
         "n_actions": int(record["settings"]["n_actions"]),
         "features": list(features),
-        "preset": "adaptive" if isinstance(preset, AdaptivePreset) else "paper",
+        "preset": next(name for name in reversed(PRESETS) if isinstance(preset, PRESETS[name])),
         "rules": {name: np.asarray(value).item() for name, value in vars(preset).items()},
         "situations": record["situations"][:, :count].T.tolist(),
         "visits": record["visits"][:count].tolist(),

@@ -4,12 +4,12 @@ import numpy as np
 
 from mesa_layered.kernels import Record, Vector, kernel, record
 
-_MOMENTS = record(count="f8", mean="f8", squares="f8")
+MOMENTS = record(count="f8", mean="f8", squares="f8")
 
 
 def scales_type(n_features: int) -> np.dtype[np.void]:
     """Return the record of running moments. Errors are rewards less the fitness expected."""
-    return record(rewards=_MOMENTS, errors=_MOMENTS, features=(_MOMENTS, (n_features,)))
+    return record(rewards=MOMENTS, errors=MOMENTS, features=(MOMENTS, (n_features,)))
 
 
 @kernel

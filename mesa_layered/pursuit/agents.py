@@ -106,8 +106,13 @@ class PredatorAgent(_Mover):
         """The shortest way to the nearest other predator."""
         return senses.teammate_offset(self.model.world, self._index)
 
-    def sense(self) -> Sequence[float]:
-        """Return the situation that the learner is shown: both offsets, clipped."""
+    def sense(self) -> Sequence[Any]:
+        """Return the situation that the learner is shown: both offsets, clipped.
+
+        Under ``esp`` and ``layered-td`` it is a row for each move.
+        """
+        if (learning := self.model.learning) and learning.write_views:
+            return learning.views(self.model.world, self._index)
         return senses.sense(self.model.world, self._index)
 
     def decide(self) -> int:
@@ -119,14 +124,19 @@ class PredatorAgent(_Mover):
         return move
 
     def reward(self) -> float:
-        """Return what the last move was worth: 100 times the change in situation value."""
+        """Return what the last move was worth: 100 times the change in situation value.
+
+        Under ``esp`` and ``layered-td`` it is the team's reward, for approach and for a capture.
+        """
+        if (learning := self.model.learning) and learning.shares_reward:
+            return self.model.world.games["team_reward"].item()
         return float(self._read("reward"))
 
     def advance(self) -> None:
         """Reward the learner, if `decide` asked it, once everyone has moved."""
         if self._acted and self.learner is not None:
             self._acted = False
-            self.learner.reward(self.reward())
+            self.learner.reward(self.reward(), last=self.model.world.games["captured"].item())
 
     def be_born(self) -> None:
         """Start a new life, with no age and no energy, when the outer GA replaces it."""

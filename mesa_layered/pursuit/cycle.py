@@ -1,15 +1,10 @@
-"""The order of a cycle, written once, and the compiled teams that it can run with."""
+"""The order of a cycle, written once."""
 
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-from mesa_layered.evolution import breed, operators_at
-from mesa_layered.kernels import Records, dispatched, kernel
-from mesa_layered.learners import act, reward
+from mesa_layered.kernels import dispatched, kernel
 from mesa_layered.pursuit.movement import move_predators, move_prey, scatter
-from mesa_layered.pursuit.prey import choose_prey_move
 from mesa_layered.pursuit.scoring import appraise, score_cycle
-from mesa_layered.pursuit.scripts import plan_moves
-from mesa_layered.pursuit.senses import sense
 from mesa_layered.pursuit.world import World
 
 
@@ -57,89 +52,3 @@ def set_out(world: World) -> None:
         scatter(world)
         appraise(world)
         world.games[0].placed = True
-
-
-class ScriptedTeam(NamedTuple):
-    """Predators that follow one of `SCRIPTS`."""
-
-    script: int
-    plans: Records
-
-    @kernel
-    def decide_predators(self, world: World) -> None:
-        """Follow the script."""
-        plan_moves(world, self.script, self.plans)
-
-    @kernel
-    def decide_prey(self, world: World) -> None:
-        """Let the prey follow its habit."""
-        world.bodies[world.games[0].n_predators].move = choose_prey_move(world)
-
-    @kernel
-    def advance(self, world: World) -> None:
-        """Learn nothing."""
-
-
-class CaseTeam(NamedTuple):
-    """Predators with pooled case learners, and their inner GA unless ``breed_every`` is 0."""
-
-    bases: Records
-    breed_every: int
-    tournament: int
-    mutation_rate: float
-    mutation_half_life: int
-
-    @kernel
-    def decide_predators(self, world: World) -> None:
-        """Let each learner act on what its predator senses."""
-        for index in range(len(self.bases)):
-            world.bodies[index].move = act(self.bases, index, sense(world, index))
-
-    @kernel
-    def decide_prey(self, world: World) -> None:
-        """Let the prey follow its habit."""
-        world.bodies[world.games[0].n_predators].move = choose_prey_move(world)
-
-    @kernel
-    def advance(self, world: World) -> None:
-        """Reward each learner, and breed when it is time."""
-        for index in range(len(self.bases)):
-            reward(self.bases, index, world.bodies[index].reward)
-        cycle = world.games[0].cycle
-        if self.breed_every and cycle % self.breed_every == 0:
-            operators = operators_at(
-                cycle, self.tournament, self.mutation_rate, self.mutation_half_life
-            )
-            for index in range(len(self.bases)):
-                breed(operators, self.bases, index)
-
-
-# Python calls the loop through these two, since passing named tuples costs more than a cycle.
-
-
-@kernel
-def play_script(
-    games: Records,
-    bodies: Records,
-    cells: Records,
-    script: int,
-    plans: Records,
-    cycles: int,
-    last_run: int,
-) -> None:
-    """Call `play` with a `ScriptedTeam`."""
-    play(World(games, bodies, cells), ScriptedTeam(script, plans), cycles, last_run)
-
-
-@kernel
-def play_cases(
-    games: Records,
-    bodies: Records,
-    cells: Records,
-    bases: Records,
-    breeding: tuple[int, int, float, int],
-    cycles: int,
-    last_run: int,
-) -> None:
-    """Call `play` with a `CaseTeam`."""
-    play(World(games, bodies, cells), CaseTeam(bases, *breeding), cycles, last_run)

@@ -8,13 +8,14 @@ import numpy as np
 
 from mesa_layered import checks
 from mesa_layered.kernels import interpreted
-from mesa_layered.learners import CaseLearner
+from mesa_layered.learners import CaseLearner, TableLearner
+from mesa_layered.pursuit import teams
 from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
-from mesa_layered.pursuit.cycle import ScriptedTeam, play, play_cases, play_script
+from mesa_layered.pursuit.cycle import play
 from mesa_layered.pursuit.engine_choice import EngineChoice
 from mesa_layered.pursuit.results import Results
 from mesa_layered.pursuit.scripts import PLAN, SCRIPTS
-from mesa_layered.pursuit.senses import FEATURES
+from mesa_layered.pursuit.teams import ScriptedTeam
 from mesa_layered.pursuit.world import CYCLES_PER_RUN, N_MOVES, Move, World
 
 if TYPE_CHECKING:
@@ -31,13 +32,16 @@ class Engine:
         self._results = results
         self._script = None
         self._pooled: list[Any] = []
+        self._loop: Any = None
+        self._team: tuple[Any, ...] = ()
         if model.policy in SCRIPTS:
             self._pooled = [None] * len(model.predators)
             plans = np.zeros(len(model.predators), PLAN)
             self._script = ScriptedTeam(SCRIPTS.index(model.policy), plans)
-        elif _fit_compiled_loop([agent.learner for agent in model.predators]):
-            self._pooled = [agent.learner for agent in model.predators]
-            self._bases = CaseLearner.pool(self._pooled)
+            self._loop, self._team = teams.play_script, tuple(self._script)
+        elif _fit_compiled_loop(learners := [agent.learner for agent in model.predators], model):
+            self._pooled = learners
+            self._loop, self._team = _pool(learners)
         self._choose()
 
     def why_python(self) -> str | None:
@@ -69,26 +73,40 @@ class Engine:
     def _choose(self) -> None:
         self._choice = EngineChoice(self._model, self._pooled)
         ga = self._choice.inner_ga
-        self._breeding = (int(ga.every), *ga.constants) if ga else (0, 1, 0.0, 1)
+        if self._loop is teams.play_cases:
+            self._team = self._team[0], (int(ga.every), *ga.constants) if ga else (0, 1, 0.0, 1)
 
     def _play_compiled(self, cycles: int, last_run: int) -> None:
-        if self._script:
-            play_script(*self._model.world, *self._script, cycles, last_run)
-        else:
-            play_cases(*self._model.world, self._bases, self._breeding, cycles, last_run)
+        self._loop(*self._model.world, *self._team, cycles, last_run)
 
     def _play_in_python(self, cycles: int, last_run: int) -> None:
         players = _MesaPlayers(self._model, self._script, self._results)
         interpreted(play)(self._model.world, players, cycles, last_run)
 
 
-def _fit_compiled_loop(learners: list[Any]) -> bool:
+def _fit_compiled_loop(learners: list[Any], model: PursuitModel) -> bool:
+    """Tell whether learners are of the policy's kind, all of one shape, and share any tables."""
+    assert model.learning
+    kind, first = model.learning.learner, learners[0]
     return all(
-        type(learner) is CaseLearner
-        and (learner.n_actions, len(learner.features)) == (N_MOVES, len(FEATURES))
-        and learner.storage[0].dtype == learners[0].storage[0].dtype
+        type(learner) is kind
+        and (learner.n_actions, len(learner.features)) == (N_MOVES, len(model.learning.features))
+        and learner.storage[0].dtype == first.storage[0].dtype
+        and (kind is CaseLearner or learner.storage[0]["settings"]["per_action"].all())
+        and (kind is not TableLearner or learner.storage[2] is first.storage[2])
         for learner in learners
     )
+
+
+def _pool(learners: list[Any]) -> tuple[Any, tuple[Any, ...]]:
+    """Return the compiled loop for some learners, and what it takes of them."""
+    first = learners[0]
+    rows, views = first.pool(learners), np.empty(N_MOVES * len(first.features))
+    if isinstance(first, CaseLearner):
+        return teams.play_cases, (rows,)
+    if isinstance(first, TableLearner):
+        return teams.play_tables, (rows, first.storage[2], views)
+    return teams.play_networks, (rows, views)
 
 
 class _MesaPlayers:

@@ -6,7 +6,7 @@ import operator
 from typing import TYPE_CHECKING, Any
 
 from mesa_layered.evolution import InnerGA, OuterGA
-from mesa_layered.learners import CaseLearner
+from mesa_layered.learners import CaseLearner, NetworkLearner, TableLearner
 from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
 from mesa_layered.worlds.stand_ins import StandIns
 
@@ -18,6 +18,8 @@ _STAND_INS = StandIns(
         PredatorAgent: ("sense", "decide", "reward", "advance"),
         PreyAgent: ("decide", "advance"),
         CaseLearner: ("act", "reward"),
+        TableLearner: ("act", "reward"),
+        NetworkLearner: ("act", "reward"),
         InnerGA: ("run",),
     }
 )
@@ -64,7 +66,8 @@ class EngineChoice:
             return "the hooks have not counted every cycle"
         for position, (hook, every) in enumerate(model.hooks.timetable):
             if isinstance(hook, InnerGA):
-                if position > 0 or model.predators[0].learner is None or not _is_built_in(hook):
+                has_cases = isinstance(model.predators[0].learner, CaseLearner)
+                if position > 0 or not has_cases or not _is_built_in(hook):
                     return "an InnerGA is not the built-in one"
                 self.inner_ga = hook
             elif every == 1 and not isinstance(hook, OuterGA):

@@ -1,8 +1,6 @@
 """The pursuit experiment as a Mesa model."""
 
 import contextlib
-import functools
-import operator
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,30 +11,19 @@ import pandas as pd
 from mesa_layered import checks
 from mesa_layered.activation import SimultaneousActivation
 from mesa_layered.evolution import Hook, Hooks, InnerGA, OuterGA
-from mesa_layered.learners import CaseLearner, Learner
+from mesa_layered.learners import CaseLearner, Learner, NetworkPreset, TablePreset
 from mesa_layered.learners.presets import Preset
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import set_out
 from mesa_layered.pursuit.engine import Engine
 from mesa_layered.pursuit.making import make_world, resume_world, testing, world_between_runs
+from mesa_layered.pursuit.policies import POLICIES as POLICIES  # where compare looks for them
+from mesa_layered.pursuit.policies import learning_of
 from mesa_layered.pursuit.results import METRICS, Results, read_test
-from mesa_layered.pursuit.scripts import SCRIPTS
-from mesa_layered.pursuit.senses import FEATURES
 from mesa_layered.pursuit.space import PursuitGrid
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, N_MOVES
 from mesa_layered.worlds.model import MetricsCollector, WorldModel
 from mesa_layered.worlds.stand_ins import describe_engine
-
-INNER_GA = InnerGA(PredatorAgent, every=3, mutation_half_life=100 * CYCLES_PER_GENERATION)
-OUTER_GA = OuterGA(
-    PredatorAgent,
-    every=CYCLES_PER_GENERATION,
-    fitness="energy",
-    replacement=1,
-    on_birth=operator.methodcaller("be_born"),
-)
-
-POLICIES = (*SCRIPTS, "inner-ga", "outer-ga", "layered-ga")
 
 
 class PursuitModel(WorldModel):
@@ -62,13 +49,13 @@ class PursuitModel(WorldModel):
         sensing_range: How many cells away, along each axis, the prey is seen; None for any.
         capture_by_collision: Whether moving to the prey's cell captures it too.
         cap: The most cases that a predator holds.
-        preset: The rules of the predators' learners.
+        preset: The rules of the predators' learners; by default the policy's own.
         test_runs: How many fresh runs test the predators at the end; 0 for no test.
         cycles_per_step: How far `step` goes: a generation by default, 1 to watch.
         predator_class: A subclass of `PredatorAgent` to use.
         prey_class: A subclass of `PreyAgent` to use.
-        inner_ga: The inner GA of the policies that have one.
-        outer_ga: The outer GA of the policies that have one.
+        inner_ga: An inner GA in place of the policy's, if it has one.
+        outer_ga: Likewise an outer GA.
         hooks: More hooks, to run after the GAs. Their steps are cycles.
         rng: The seed, or a generator to draw one from; None for a fresh one.
         **extra: Only ``seed``, another name for ``rng``. ``mesa.batch_run`` overwrites a
@@ -97,32 +84,28 @@ class PursuitModel(WorldModel):
         sensing_range: int | None = None,
         capture_by_collision: bool = False,
         cap: int = 500,
-        preset: str | Preset = "paper",
+        preset: str | Preset | TablePreset | NetworkPreset | None = None,
         test_runs: int = 500,
         cycles_per_step: int = CYCLES_PER_GENERATION,
         predator_class: type[PredatorAgent] = PredatorAgent,
         prey_class: type[PreyAgent] = PreyAgent,
-        inner_ga: InnerGA = INNER_GA,
-        outer_ga: OuterGA = OUTER_GA,
+        inner_ga: InnerGA | None = None,
+        outer_ga: OuterGA | None = None,
         hooks: Iterable[Hook] = (),
         rng: np.random.Generator | int | None = None,
         **extra: Any,
     ) -> None:
         super().__init__(rng, extra, PursuitModel)
-        self.policy = checks.one_of("policy", policy, POLICIES)
+        self.policy, self.learning = policy, learning_of(policy, preset, inner_ga, outer_ga)
         self.generations = checks.whole_number("generations", generations, 1, 10**7)
         self.test_runs = checks.whole_number("test_runs", test_runs, 0, 10**7)
         self.cycles_per_step = checks.whole_number("cycles_per_step", cycles_per_step, 1)
         checks.subclass("predator_class", predator_class, PredatorAgent)
         checks.subclass("prey_class", prey_class, PreyAgent)
-        checks.subclass("The class of inner_ga", type(inner_ga), InnerGA)
-        checks.subclass("The class of outer_ga", type(outer_ga), OuterGA)
-        # A subclass may sense other things, so its first situation sets the features.
-        features = FEATURES if predator_class.sense is PredatorAgent.sense else None
-        self._new_learner = functools.partial(
-            CaseLearner, N_MOVES, features=features, cap=cap, preset=preset
-        )
-        self._new_learner(rng=0)  # a bad cap or preset is refused whatever the policy
+        self._cap, self._made = cap, list[Any]()
+        self._senses_its_own = predator_class.sense is not PredatorAgent.sense
+        if not isinstance(preset, TablePreset | NetworkPreset):  # refused whatever the policy
+            CaseLearner(N_MOVES, rng=0, cap=cap, preset="paper" if preset is None else preset)
 
         scenario, self._test_scenario, hook_seed, *self._predator_seeds = (
             np.random.SeedSequence(self.seed)
@@ -141,15 +124,11 @@ class PursuitModel(WorldModel):
             sensing_range=sensing_range,
             capture_by_collision=capture_by_collision,
         )
-        gas: dict[str, list[Hook]] = {
-            "inner-ga": [inner_ga],
-            "outer-ga": [outer_ga],
-            "layered-ga": [inner_ga, outer_ga],
-        }
+        gas = [self.learning.inner_ga, self.learning.outer_ga] if self.learning else []
         own_hooks = list(hooks) if isinstance(hooks, Iterable) else [hooks]
         self.hooks = Hooks(
             self,
-            *gas.get(policy, []),
+            *filter(None, gas),
             *own_hooks,
             record_every=CYCLES_PER_GENERATION,
             rng=hook_seed,
@@ -235,11 +214,15 @@ class PursuitModel(WorldModel):
         """A row for each generation: captures, and the energy that predators gained in it."""
         return self._results.history()
 
-    def make_learner(self, index: int) -> CaseLearner | None:
+    def make_learner(self, index: int) -> Learner | None:
         """Make the learner of one predator, or None if the policy is scripted."""
-        if self.policy in SCRIPTS:
+        if self.learning is None:
             return None
-        return self._new_learner(rng=self._predator_seeds[index])
+        # A subclass may sense other things, so its first situation sets the features.
+        features = None if self._senses_its_own else self.learning.features
+        seed = self._predator_seeds[index]
+        self._made.append(self.learning.make_learner(seed, self._made, features, self._cap))
+        return self._made[-1]
 
     def _movers(self) -> tuple[mesa.Agent, ...]:
         return (*self.predators, self.prey)

@@ -15,6 +15,8 @@ REWARD_SCALE = 100.0
 CAPTURE_ENERGY = 10.0
 """The paper's P, for which it gives no value."""
 
+_PER_CELL_OF_APPROACH, _PER_CAPTURE = 0.1, 3.0  # the team's reward, which is ours
+
 _SELF_ADJACENT = 2.5
 _TEAMMATE_ADJACENT = 1.0
 
@@ -24,10 +26,11 @@ def appraise(world: World) -> int:
     """Set each predator's situation value, reward the change, and count those by the prey."""
     game = world.games[0]
     prey = world.bodies[game.n_predators]
-    closeness, adjacent = 0.0, 0
+    closeness, adjacent, approach = 0.0, 0, 0
     for index in range(game.n_predators):
         body = world.bodies[index]
-        body.distance = distance(game, body.x, body.y, prey.x, prey.y)
+        before, body.distance = body.distance, distance(game, body.x, body.y, prey.x, prey.y)
+        approach += before - body.distance
         closeness += 1.0 / body.distance
         adjacent += body.distance == 1
     for index in range(game.n_predators):
@@ -35,6 +38,7 @@ def appraise(world: World) -> int:
         beside = body.distance == 1
         value = closeness + _SELF_ADJACENT * beside + _TEAMMATE_ADJACENT * (adjacent - beside)
         body.reward, body.value = REWARD_SCALE * (value - body.value), value
+    game.team_reward = _PER_CELL_OF_APPROACH * approach / game.n_predators
     return adjacent
 
 
@@ -45,7 +49,8 @@ def score_cycle(world: World) -> None:
     surrounded = appraise(world) > 0 and _is_trapped(world)
     _pay_energy(world, surrounded)
     captured = surrounded or game.collided
-    game.collided = False
+    game.collided, game.captured = False, captured
+    game.team_reward += _PER_CAPTURE * captured
 
     game.cycle += 1
     game.cycle_in_run += 1

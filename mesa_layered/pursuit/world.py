@@ -54,6 +54,8 @@ GAME = record(
     placed="?",  # false from the end of a run, or a capture, until the next scattering
     collided="?",
     run_has_capture="?",
+    captured="?",  # in the last cycle
+    team_reward="f8",
     score=SCORE,
 )
 

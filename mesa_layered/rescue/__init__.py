@@ -7,10 +7,11 @@ from mesa_layered.rescue.city import City
 from mesa_layered.rescue.fire import Fire, burn
 from mesa_layered.rescue.generation import generate_city
 from mesa_layered.rescue.maps import load_map
-from mesa_layered.rescue.model import METRICS, POLICIES, RescueModel
+from mesa_layered.rescue.model import METRICS, PAPER_POLICIES, POLICIES, RescueModel
 from mesa_layered.rescue.observation import INPUTS, LINKS
 from mesa_layered.rescue.paper import paper_figures, paper_settings
 from mesa_layered.rescue.policies.cache import neuro_fuzzy
+from mesa_layered.rescue.policies.evolved import evolved
 from mesa_layered.rescue.policies.examples import ExtinguishingExamples, IgnitionExamples
 from mesa_layered.rescue.tables import paper_tables
 
@@ -18,6 +19,7 @@ __all__ = [
     "INPUTS",
     "LINKS",
     "METRICS",
+    "PAPER_POLICIES",
     "POLICIES",
     "Building",
     "City",
@@ -29,6 +31,7 @@ __all__ = [
     "Move",
     "RescueModel",
     "burn",
+    "evolved",
     "generate_city",
     "load_map",
     "neuro_fuzzy",

@@ -9,8 +9,8 @@ from mesa_layered.rescue.agents import FireBrigadeAgent
 from mesa_layered.rescue.brigades import Fleet
 from mesa_layered.rescue.cycle import BuiltInCrews, World, play
 from mesa_layered.rescue.fire.heat import Flames
-from mesa_layered.rescue.policies.ranking import Ranker, check_stack
-from mesa_layered.rescue.policies.scripts import SCRIPTS, STACK, assign_targets, make_team
+from mesa_layered.rescue.policies.commanding import Commander, check_stack
+from mesa_layered.rescue.policies.scripts import RANKING, SCRIPTS, assign_targets, make_team
 from mesa_layered.rescue.town import Town
 from mesa_layered.worlds.stand_ins import StandIns
 
@@ -26,8 +26,8 @@ class Engine:
 
     def __init__(self, model: RescueModel, world: World) -> None:
         self._model, self._world = model, world
-        self._teams = make_team(SCRIPTS.index(model.policy) if model.stack is None else STACK)
-        self._ranker: Ranker | None = None
+        self._teams = make_team(SCRIPTS.index(model.policy) if model.stack is None else RANKING)
+        self._commander: Commander | None = None
 
     def why_python(self) -> str | None:
         """Name what the compiled loop cannot run, if there is anything."""
@@ -63,9 +63,10 @@ class Engine:
         self._model.hooks.step()
 
     def _ask_stack(self) -> None:
-        model, ranker = self._model, self._ranker
+        model, commander = self._model, self._commander
         assert model.stack is not None
-        if ranker is None or ranker.plan is not model.stack.plan("rank"):  # changed or retrained
-            stack = check_stack(model.stack)
-            self._ranker = ranker = Ranker(stack, model.town, model.flames, len(model.brigades))
-        self._teams["target"] = ranker.choose()
+        if commander is None or not commander.runs(model.stack):
+            scene = model.town, model.flames, model.fleet
+            self._commander = commander = Commander(check_stack(model.stack), *scene)
+            self._teams["script"] = commander.script
+        commander.command(self._teams)

@@ -6,6 +6,7 @@ from mesa_layered.experiments import Comparison
 from mesa_layered.experiments.plots import (
     BLACK,
     BLUE,
+    GREEN,
     GREY,
     ORANGE,
     RED,
@@ -14,7 +15,14 @@ from mesa_layered.experiments.plots import (
     panels,
 )
 
-_COLOURS = {"none": GREY, "nearest": ORANGE, "youngest": BLUE, "sector": BLACK, "neuro-fuzzy": RED}
+_COLOURS = {
+    "none": GREY,
+    "nearest": ORANGE,
+    "youngest": BLUE,
+    "sector": BLACK,
+    "neuro-fuzzy": RED,
+    "evolved": GREEN,
+}
 
 
 def score_figure(comparison: Comparison) -> Figure:

@@ -22,17 +22,20 @@ from mesa_layered.rescue.fire import EPISODE, MAX_CYCLES
 from mesa_layered.rescue.fire.heat import is_unburned
 from mesa_layered.rescue.observation import observe
 from mesa_layered.rescue.policies.cache import neuro_fuzzy
-from mesa_layered.rescue.policies.ranking import check_stack
+from mesa_layered.rescue.policies.commanding import check_stack
+from mesa_layered.rescue.policies.evolved import evolved
 from mesa_layered.rescue.policies.scripts import SCRIPTS
 from mesa_layered.rescue.roads import roads_of, start_nodes
 from mesa_layered.rescue.scenarios import grown_fire
 from mesa_layered.rescue.sources import CitySource, city_from
 from mesa_layered.rescue.space import RoadGrid
-from mesa_layered.rescue.town import find_sites, threatens, town_of
+from mesa_layered.rescue.town import label_sites, threatens, town_of
 from mesa_layered.worlds.model import MetricsCollector, WorldModel
 from mesa_layered.worlds.stand_ins import describe_engine
 
-POLICIES = (*SCRIPTS, "neuro-fuzzy")
+POLICIES = (*SCRIPTS, "neuro-fuzzy", "evolved")
+PAPER_POLICIES = POLICIES
+"""What the command compares by default. All are quick."""
 METRICS = ("score", "lost_fraction", "lost_at_release")
 
 
@@ -48,7 +51,7 @@ class RescueModel(WorldModel):
     (300, [])
 
     Args:
-        policy: One of `POLICIES`, or a `LayerStack` that gives each fire a ``rank``.
+        policy: One of `POLICIES`, or a `LayerStack` that ranks fires or dispatches brigades.
         map: A `City`, or the path of a RoboCup Rescue map; by default the generated city.
         site_size: How many buildings of each site are burning at the release.
         sites: How many fires start, well apart.
@@ -65,7 +68,7 @@ class RescueModel(WorldModel):
     Attributes:
         city: The map.
         brigades: The `FireBrigadeAgent`s.
-        stack: The stack that ranks the fires, if the policy is one.
+        stack: The stack that commands the team, if the policy is one.
         flames: The ``fieryness`` and ``burning_time`` of all buildings, as arrays.
     """
 
@@ -119,6 +122,8 @@ class RescueModel(WorldModel):
         self._lost_at_release = self._lost_fraction()
         if self.policy == "neuro-fuzzy":
             self.stack = neuro_fuzzy(city)
+        elif self.policy == "evolved":
+            self.stack = evolved()
 
         self.brigades = tuple(brigade_class(self, index) for index in range(brigades))
         self.making_agents = False
@@ -165,9 +170,14 @@ class RescueModel(WorldModel):
 
     @property
     def fire_sites(self) -> list[list[Building]]:
-        """The groups of neighbouring fires, the largest first."""
-        sites = find_sites(self.town, self._fire.burning)
-        return [[self.buildings[row] for row in site] for site in sites]
+        """The groups of fires that burning or burnt neighbours join, the largest first."""
+        labels, waiting = np.empty((2, len(self.buildings)), np.int64)
+        sites: list[list[Building]] = [
+            [] for _ in range(label_sites(self.town, self.flames, labels, waiting))
+        ]
+        for fire in self.fires:
+            sites[labels[fire.index]].append(fire)
+        return sorted(sites, key=len, reverse=True)
 
     def building(self, building_id: int) -> Building:
         """Return the building that has an id on the map."""
@@ -180,9 +190,9 @@ class RescueModel(WorldModel):
     def observation(self) -> dict[str, Any]:
         """Return the values that a stack is given now.
 
-        Under ``fire`` and ``unburned`` is the index in `buildings` of each row of that kind.
+        Under the name of a kind is each of its rows' index in `buildings`, or in `brigades`.
         """
-        return observe(self.town, self.flames, len(self.brigades))
+        return observe(self.town, self.flames, self.fleet)
 
     # Making an agent for every building and a graph of the roads takes longer than an episode,
     # so both wait until something asks for them.

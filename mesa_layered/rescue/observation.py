@@ -1,109 +1,253 @@
-"""What a `LayerStack` sees of a fire."""
+"""What a `LayerStack` sees of a fire: the map, the flames and its own brigades, but no heat."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mesa_layered.kernels import Floats, kernel
-from mesa_layered.rescue.fire.heat import Flames, is_burning, is_unburned
-from mesa_layered.rescue.town import Town, neighbours_of
+from mesa_layered.rescue.brigades import Fleet, has_reached, is_free
+from mesa_layered.rescue.fire.heat import BURNT_OUT, Flames, is_burning, is_unburned
+from mesa_layered.rescue.town import (
+    Town,
+    distance,
+    label_sites,
+    neighbours_of,
+    sightlines_of,
+)
 
 INPUTS = {
-    "fire": ("fieryness", "burning_time", "fire_area", "fire_material", "brigades"),
+    "fire": (
+        *("fieryness", "burning_time", "fire_area", "fire_material", "brigades"),
+        *("flare_time", "fire_walls", "refuge_distance", "view_of_fires", "view_of_doused"),
+    ),
     "unburned": ("area", "material"),
     "exposure": ("distance", "view_factor"),
     "fire_pair": ("fire_distance",),
+    "exposed": ("exposed_area", "exposed_material", "exposed_walls", "onward_view", "surroundings"),
+    "sightline": ("view",),
+    "site": ("site_fires",),
+    "member": (),
+    "brigade": ("water",),
+    "option": ("gap", "in_range", "current"),
 }
 """The inputs that a stack may use, by kind of row."""
 
-LINKS = {"exposure": ("fire", "unburned"), "fire_pair": ("fire", "fire")}
-"""The links between each fire and its neighbours, nearest first."""
+LINKS = {
+    "exposure": ("fire", "unburned"),
+    "fire_pair": ("fire", "fire"),
+    "sightline": ("fire", "exposed"),
+    "member": ("site", "fire"),
+    "option": ("brigade", "fire"),
+}
+"""The two kinds of row that each link joins."""
 
+KINDS = list(INPUTS)
 VARIABLES = [name for names in INPUTS.values() for name in names]
-FIRE, _UNBURNED, _EXPOSURE, _FIRE_PAIR = range(len(INPUTS))
+
+FIRE, _UNBURNED, _EXPOSURE, _FIRE_PAIR, _EXPOSED, _SIGHTLINE = range(6)
+SITE, MEMBER, BRIGADE, OPTION = range(6, len(KINDS))
+
 _FIERYNESS, _TIME, _FIRE_AREA, _FIRE_MATERIAL, _BRIGADES = range(5)
-_AREA, _MATERIAL, _DISTANCE, _VIEW_FACTOR, _FIRE_DISTANCE = range(5, len(VARIABLES))
+_FLARE_TIME, _FIRE_WALLS, _REFUGE_DISTANCE, _VIEW_OF_FIRES, _VIEW_OF_DOUSED = range(5, 10)
+_AREA, _MATERIAL, _DISTANCE, _VIEW_FACTOR, _FIRE_DISTANCE = range(10, 15)
+_EXPOSED_AREA, _EXPOSED_MATERIAL, _EXPOSED_WALLS, _ONWARD_VIEW, _SURROUNDINGS = range(15, 20)
+_VIEW, _SITE_FIRES, _WATER, _GAP, _IN_RANGE, _CURRENT = range(20, len(VARIABLES))
+
+_FROM_SIGHTLINES = {"exposed", "sightline", "view_of_fires", "view_of_doused"}
 
 
 class Sight(NamedTuple):
-    """One look at a town.
+    """One look at a town. The first index of the first three arrays is a place in `KINDS`.
 
     Attributes:
-        counts: How many rows of each kind there are.
-        buildings: The building of each fire, and below that of each unburned row.
-        rows: For each building, its row among its kind.
+        counts: How many rows each kind has.
+        subjects: The index of the building or the brigade that each row stands for.
+        ends: For each link, its first ends and its second.
         values: A row for each of `VARIABLES`.
-        ends: Two rows for each of `LINKS`.
+        rows: Working space: for each building, its row among its kind.
+        waiting: More working space.
     """
 
     counts: NDArray[np.int64]
-    buildings: NDArray[np.int64]
-    rows: NDArray[np.int64]
-    values: Floats
+    subjects: NDArray[np.int64]
     ends: NDArray[np.int64]
+    values: Floats
+    rows: NDArray[np.int64]
+    waiting: NDArray[np.int64]
 
 
-def make_sight(town: Town) -> Sight:
-    """Make room for any look at a town."""
-    buildings, most = len(town.buildings), max(len(town.neighbours), len(town.buildings))
+def make_sight(town: Town, rows: int = 0) -> Sight:
+    """Make room for any look at the buildings, and for at least so many options."""
+    buildings = len(town.buildings)
+    most = max(len(town.neighbours), len(town.sightlines), buildings, rows)
     return Sight(
-        np.zeros(len(INPUTS), np.int64),
-        np.empty((2, buildings), np.int64),
-        np.empty(buildings, np.int64),
+        np.zeros(len(KINDS), np.int64),
+        np.empty((len(KINDS), most), np.int64),
+        np.empty((len(KINDS), 2, most), np.int64),
         np.empty((len(VARIABLES), most)),
-        np.empty((2 * len(LINKS), most), np.int64),
+        np.empty(buildings, np.int64),
+        np.empty(buildings, np.int64),
     )
 
 
-def observe(town: Town, flames: Flames, brigades: int) -> dict[str, Any]:
-    """Return `INPUTS` and `LINKS`, and under ``fire`` and ``unburned`` the buildings' rows."""
-    sight = make_sight(town)
-    look(town, flames, brigades, sight)
-    counts = dict(zip(INPUTS, sight.counts.tolist(), strict=True))
-    seen: dict[str, Any] = {
-        name: sight.values[VARIABLES.index(name), : counts[kind]].copy()
-        for kind, names in INPUTS.items()
-        for name in names
-    }
-    for index, kind in enumerate(("fire", "unburned")):
-        seen[kind] = sight.buildings[index, : counts[kind]].copy()
-    for index, link in enumerate(LINKS):
-        seen[link] = tuple(sight.ends[2 * index : 2 * index + 2, : counts[link]].copy())
+def parts_for(names: Collection[str]) -> tuple[bool, bool, bool]:
+    """Tell whether kinds and variables need a look at neighbours, at sightlines and at sites."""
+    groups = {"unburned", "exposure", "fire_pair"}, _FROM_SIGHTLINES, {"site", "member"}
+    neighbours, sightlines, sites = (not group.isdisjoint(names) for group in groups)
+    return neighbours, sightlines, sites
+
+
+def observe(town: Town, flames: Flames, fleet: Fleet | None = None) -> dict[str, Any]:
+    """Return `INPUTS` and `LINKS`, and under each other kind the subjects of its rows.
+
+    Without a fleet there are no brigades.
+    """
+    brigades = len(fleet.brigades) if fleet else 0
+    sight = make_sight(town, brigades * int(np.count_nonzero(flames.fieryness)))
+    look(town, flames, brigades, (True, True, True), sight)
+    if fleet:
+        look_at_options(town, fleet, sight)
+    seen: dict[str, Any] = {}
+    for index, (kind, count) in enumerate(zip(KINDS, sight.counts.tolist(), strict=True)):
+        rows = sight.ends[index, :, :count] if kind in LINKS else sight.subjects[index, :count]
+        seen[kind] = tuple(rows.copy()) if kind in LINKS else rows.copy()
+        seen |= {name: sight.values[VARIABLES.index(name), :count].copy() for name in INPUTS[kind]}
     return seen
 
 
 @kernel
-def look(town: Town, flames: Flames, brigades: int, sight: Sight) -> None:
-    """Note each fire, and each of its neighbours that is burning or unburned."""
-    rows, values, ends = sight.rows, sight.values, sight.ends
-    fires = unburned = exposures = pairs = 0
-    for index in range(len(rows)):
-        rows[index] = -1
+def look(
+    town: Town, flames: Flames, brigades: int, parts: tuple[bool, bool, bool], sight: Sight
+) -> None:
+    """Note each fire, and what `parts_for` asks for."""
+    _see_fires(town, flames, brigades, sight)
+    if parts[0]:
+        _see_neighbours(town, flames, sight)
+    if parts[1]:
+        _see_sightlines(town, flames, sight)
+    if parts[2]:
+        _see_sites(town, flames, sight)
+
+
+@kernel
+def look_at_options(town: Town, fleet: Fleet, sight: Sight) -> bool:
+    """After `look`, link each free brigade with each fire in order. Tell whether there was room."""
+    fires, values = sight.counts[FIRE], sight.values
+    sight.counts[BRIGADE] = sight.counts[OPTION] = 0
+    if len(fleet.brigades) * max(fires, 1) > values.shape[1]:
+        return False
+    for index, brigade in enumerate(fleet.brigades):
+        if is_free(brigade):
+            row = _add_row(sight, BRIGADE, index)
+            values[_WATER, row] = brigade.water
+            for fire, building in enumerate(sight.subjects[FIRE, :fires]):
+                link = _add_link(sight, OPTION, row, fire)
+                values[_GAP, link] = distance(town, brigade.node, building)
+                values[_IN_RANGE, link] = has_reached(fleet.roads, brigade.node, building)
+                values[_CURRENT, link] = building == brigade.target
+    return True
+
+
+@kernel
+def _add_row(sight: Sight, kind: int, subject: int) -> int:
+    row = sight.counts[kind]
+    sight.subjects[kind, row], sight.counts[kind] = subject, row + 1
+    return row
+
+
+@kernel
+def _add_link(sight: Sight, kind: int, first: int, second: int) -> int:
+    row = sight.counts[kind]
+    sight.ends[kind, 0, row], sight.ends[kind, 1, row] = first, second
+    sight.counts[kind] = row + 1
+    return row
+
+
+@kernel
+def _see_fires(town: Town, flames: Flames, brigades: int, sight: Sight) -> None:
+    values = sight.values
+    for kind in range(len(sight.counts)):
+        sight.counts[kind] = 0
     for index, fieryness in enumerate(flames.fieryness):
         if is_burning(fieryness):
-            building = town.buildings[index]
-            sight.buildings[0, fires], rows[index] = index, fires
-            values[_FIERYNESS, fires], values[_TIME, fires] = fieryness, flames.burning_time[index]
-            values[_FIRE_AREA, fires], values[_BRIGADES, fires] = building.area, brigades
-            values[_FIRE_MATERIAL, fires] = building.material
-            fires += 1
-    for fire in range(fires):
-        for neighbour in neighbours_of(town, sight.buildings[0, fire]):
+            building, lie = town.buildings[index], town.lies[index]
+            row = _add_row(sight, FIRE, index)
+            values[_FIERYNESS, row], values[_TIME, row] = fieryness, flames.burning_time[index]
+            values[_FIRE_AREA, row], values[_FIRE_MATERIAL, row] = building.area, building.material
+            values[_BRIGADES, row], values[_FLARE_TIME, row] = brigades, flames.flare_time[index]
+            values[_FIRE_WALLS, row], values[_REFUGE_DISTANCE, row] = lie.walls, lie.refuge_distance
+
+
+@kernel
+def _forget_rows(sight: Sight) -> None:
+    for index in range(len(sight.rows)):
+        sight.rows[index] = -1
+
+
+@kernel
+def _see_neighbours(town: Town, flames: Flames, sight: Sight) -> None:
+    """Link each fire with its burning and its unburned neighbours, the nearest first."""
+    rows, values, fires = sight.rows, sight.values, sight.subjects[FIRE, : sight.counts[FIRE]]
+    _forget_rows(sight)
+    for fire, building in enumerate(fires):
+        rows[building] = fire
+    for fire, building in enumerate(fires):
+        for neighbour in neighbours_of(town, building):
             index = neighbour.building
             if is_burning(flames.fieryness[index]):
-                ends[2, pairs], ends[3, pairs] = fire, rows[index]
-                values[_FIRE_DISTANCE, pairs] = neighbour.distance
-                pairs += 1
+                link = _add_link(sight, _FIRE_PAIR, fire, rows[index])
+                values[_FIRE_DISTANCE, link] = neighbour.distance
             elif is_unburned(flames.fieryness[index]):
                 if rows[index] < 0:
-                    sight.buildings[1, unburned], rows[index] = index, unburned
-                    values[_AREA, unburned] = town.buildings[index].area
-                    values[_MATERIAL, unburned] = town.buildings[index].material
-                    unburned += 1
-                ends[0, exposures], ends[1, exposures] = fire, rows[index]
-                values[_DISTANCE, exposures] = neighbour.distance
-                values[_VIEW_FACTOR, exposures] = neighbour.view_factor
-                exposures += 1
-    sight.counts[FIRE], sight.counts[_UNBURNED] = fires, unburned
-    sight.counts[_EXPOSURE], sight.counts[_FIRE_PAIR] = exposures, pairs
+                    rows[index] = _add_row(sight, _UNBURNED, index)
+                    values[_AREA, rows[index]] = town.buildings[index].area
+                    values[_MATERIAL, rows[index]] = town.buildings[index].material
+                link = _add_link(sight, _EXPOSURE, fire, rows[index])
+                values[_DISTANCE, link] = neighbour.distance
+                values[_VIEW_FACTOR, link] = neighbour.view_factor
+
+
+@kernel
+def _see_sightlines(town: Town, flames: Flames, sight: Sight) -> None:
+    """Link each fire with the unburned buildings that it shines on, however far they are."""
+    rows, values = sight.rows, sight.values
+    _forget_rows(sight)
+    for fire, building in enumerate(sight.subjects[FIRE, : sight.counts[FIRE]]):
+        values[_VIEW_OF_FIRES, fire] = values[_VIEW_OF_DOUSED, fire] = 0
+        for line in sightlines_of(town, building):
+            fieryness = flames.fieryness[line.building]
+            if is_unburned(fieryness):
+                if rows[line.building] < 0:
+                    rows[line.building] = _add_exposed(town, flames, sight, line.building)
+                link = _add_link(sight, _SIGHTLINE, fire, rows[line.building])
+                values[_VIEW, link] = line.view_factor
+            elif is_burning(fieryness):
+                values[_VIEW_OF_FIRES, fire] += line.view_factor
+            elif fieryness != BURNT_OUT:
+                values[_VIEW_OF_DOUSED, fire] += line.view_factor
+
+
+@kernel
+def _add_exposed(town: Town, flames: Flames, sight: Sight, index: int) -> int:
+    row, values = _add_row(sight, _EXPOSED, index), sight.values
+    building, lie, onward = town.buildings[index], town.lies[index], 0.0
+    for line in sightlines_of(town, index):
+        onward += line.view_factor * is_unburned(flames.fieryness[line.building])
+    values[_EXPOSED_AREA, row], values[_EXPOSED_MATERIAL, row] = building.area, building.material
+    values[_EXPOSED_WALLS, row], values[_SURROUNDINGS, row] = lie.walls, lie.surroundings
+    values[_ONWARD_VIEW, row] = onward
+    return row
+
+
+@kernel
+def _see_sites(town: Town, flames: Flames, sight: Sight) -> None:
+    """Link each fire, in order, with its site. A site's subject is its first fire."""
+    label_sites(town, flames, sight.rows, sight.waiting)
+    for fire, building in enumerate(sight.subjects[FIRE, : sight.counts[FIRE]]):
+        site = sight.rows[building]
+        if site == sight.counts[SITE]:
+            sight.values[_SITE_FIRES, _add_row(sight, SITE, building)] = 0
+        sight.values[_SITE_FIRES, site] += 1
+        _add_link(sight, MEMBER, site, fire)

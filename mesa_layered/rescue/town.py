@@ -5,17 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse import csgraph
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from mesa_layered.kernels import Floats, Indices, Records, kernel, record, view
+from mesa_layered.layers.operations import Rows
 from mesa_layered.rescue.city import NEIGHBOURHOOD, City, positions
 from mesa_layered.rescue.fire.heat import Flames, is_burning, is_unburned
 from mesa_layered.rescue.fire.physics import view_factors
 from mesa_layered.rescue.roads import reachable_buildings
 
 _NEIGHBOUR = record(building="i8", distance="f8", view_factor="f8")
+_SIGHTLINE = record(building="i8", view_factor="f8")
+_LIE = record(walls="f8", refuge_distance="f8", surroundings="f8")
+
+_FAINTEST_VIEW = 0.003
+_BLOCK, _SURROUNDING_BLOCKS = 25.0, 7  # metres, and blocks along each side of the surroundings
 
 
 class Town(NamedTuple):
@@ -27,6 +32,10 @@ class Town(NamedTuple):
         reachable: For each building, whether a brigade can put water on it.
         first_neighbours: Where each building's neighbours start in the next array.
         neighbours: Those that can burn, nearest first, with the share of its radiation on each.
+        first_sightlines: Where each building's sightlines start in the next array.
+        sightlines: Likewise those that it shines on, however far they are.
+        lies: Each building's metres of wall and to a refuge, and its surroundings: the floor area
+            that can burn for each square metre of ground.
     """
 
     buildings: Records
@@ -34,6 +43,9 @@ class Town(NamedTuple):
     reachable: NDArray[np.bool_]
     first_neighbours: Indices
     neighbours: Records
+    first_sightlines: Indices
+    sightlines: Records
+    lies: Records
 
 
 @functools.lru_cache(maxsize=4)
@@ -49,7 +61,43 @@ def town_of(city: City) -> Town:
         neighbours["view_factor"] = view_factors(city)[pairs["i"], pairs["j"]]
     firsts = np.searchsorted(pairs["i"], np.arange(len(city.buildings) + 1)).astype(np.uint32)
     nodes, reachable = positions(city.nodes), reachable_buildings(city)
-    return Town(np.array(city.buildings), np.array(nodes), reachable, firsts, neighbours)
+    return Town(
+        np.array(city.buildings),
+        np.array(nodes),
+        reachable,
+        firsts,
+        neighbours,
+        *_sightlines(city),
+        _lies(city),
+    )
+
+
+def _sightlines(city: City) -> tuple[Indices, Records]:
+    views = view_factors(city).copy()
+    views.data *= (views.data >= _FAINTEST_VIEW) & ~city.buildings["fireproof"][views.indices]
+    views.eliminate_zeros()
+    lines = np.zeros(views.nnz, _SIGHTLINE)
+    lines["building"], lines["view_factor"] = views.indices, views.data
+    return views.indptr.astype(np.uint32), lines
+
+
+def _lies(city: City) -> Records:
+    buildings, lies = city.buildings, np.zeros(len(city.buildings), _LIE)
+    lies["walls"] = np.add.reduceat(city.wall_lengths, city.first_corners[:-1])
+    if buildings["refuge"].any():
+        lies["refuge_distance"], _ = KDTree(city.centres[buildings["refuge"]]).query(city.centres)
+    blocks = ((city.centres - city.centres.min(axis=0)) // _BLOCK).astype(int)
+    floors = np.zeros(blocks.max(axis=0) + 1)
+    np.add.at(floors, tuple(blocks.T), buildings["area"] * ~buildings["fireproof"] / _BLOCK**2)
+    around = ndimage.uniform_filter(floors, _SURROUNDING_BLOCKS, mode="constant")
+    lies["surroundings"] = around[tuple(blocks.T)]
+    return lies
+
+
+@view
+def sightlines_of(town: Town, building: int) -> Records:
+    """Return a building's stretch of ``town.sightlines``."""
+    return town.sightlines[town.first_sightlines[building] : town.first_sightlines[building + 1]]
 
 
 @view
@@ -83,10 +131,24 @@ def threatens(town: Town, flames: Flames, building: int, within: float) -> bool:
     return False
 
 
-def find_sites(town: Town, burning: NDArray[np.bool_]) -> list[list[int]]:
-    """Group the burning buildings that are joined by burning neighbours, the largest first."""
-    links = np.ones(len(town.neighbours)), town.neighbours["building"], town.first_neighbours
-    rows = np.flatnonzero(burning)
-    graph = sparse.csr_array(links, shape=(len(burning),) * 2)[rows][:, rows]
-    count, site_of = csgraph.connected_components(graph)
-    return sorted((rows[site_of == site].tolist() for site in range(count)), key=len, reverse=True)
+@kernel
+def label_sites(town: Town, flames: Flames, sites: Rows, waiting: Rows) -> int:
+    """Number the sites in the order of their first fires, label their buildings, and count them.
+
+    A site is the fires that neighbours join which have been alight, so a ring round ashes is one.
+    """
+    for building in range(len(sites)):
+        sites[building] = -1
+    count = 0
+    for first, fieryness in enumerate(flames.fieryness):
+        if is_burning(fieryness) and sites[first] < 0:
+            sites[first], waiting[0], left = count, first, 1
+            while left:
+                left -= 1
+                for neighbour in neighbours_of(town, waiting[left]):
+                    other = neighbour.building
+                    if sites[other] < 0 and not is_unburned(flames.fieryness[other]):
+                        sites[other], waiting[left] = count, other
+                        left += 1
+            count += 1
+    return count

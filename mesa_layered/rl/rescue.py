@@ -73,5 +73,5 @@ class RescueEnv(TeamEnv):
 
     def _look(self) -> NDArray[np.float32]:
         own = [(*brigade.location, brigade.water) for brigade in self.model.brigades]
-        flames = np.tile(np.concatenate(self.model.flames), (len(own), 1))
+        flames = np.tile(np.concatenate(self.model.flames[:2]), (len(own), 1))
         return np.hstack([own, flames], dtype=np.float32)

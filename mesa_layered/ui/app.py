@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 from urllib.parse import urlsplit
 
 import solara
-import solara.lab
+import solara.checks
+from solara.lab.utils.headers import headers
 from solara.server import settings
 
 from mesa_layered.ui.compare_page import ComparePage
@@ -18,7 +19,10 @@ from mesa_layered.ui.rescue import RescuePage
 from mesa_layered.ui.uploads import MAX_UPLOAD
 from mesa_layered.ui.world_page import Frame, WorldPage
 
-settings.telemetry.mixpanel_enable = False  # or Solara reports each visit to a third party
+# Solara would report each visit to a third party. Its very first one would also call its makers,
+# from a component whose removal throws away the state of the page.
+settings.telemetry.mixpanel_enable = False
+solara.checks.should_perform_solara_check = lambda: False
 
 Tell: TypeAlias = Callable[..., None]
 
@@ -149,9 +153,9 @@ def _close(pages: dict[str, Page]) -> None:
 
 def _is_from_another_site() -> bool:
     """Tell whether some other page in the user's browser has connected, as Solara allows."""
-    headers = solara.lab.headers.value or {}
-    hosts = [*headers.get("host", ()), *headers.get("x-forwarded-host", ())]
-    return any(urlsplit(origin).netloc not in hosts for origin in headers.get("origin", ()))
+    sent = headers.value or {}
+    hosts = [*sent.get("host", ()), *sent.get("x-forwarded-host", ())]
+    return any(urlsplit(origin).netloc not in hosts for origin in sent.get("origin", ()))
 
 
 def _use_page(page: Page) -> Tell:

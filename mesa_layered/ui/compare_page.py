@@ -1,6 +1,7 @@
 """The page that runs a small comparison, and offers its report."""
 
 import functools
+import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,13 @@ from mesa_layered.ui.worker import Progress, Report
 from mesa_layered.ui.world_page import WorldPage
 
 _MOST_SEEDS = 200
+_CAPTION = (
+    "Every policy meets the same scenarios, one for each seed. The report says which differences "
+    "are more than luck."
+)
 _FIRST_CHOICES = {
     "pursuit": (["greedy", "auction", "inner-ga", "layered-ga"], {"generations": 150}),
-    "rescue": (["none", "nearest", "sector", "neuro-fuzzy"], {}),
+    "rescue": (["none", "nearest", "sector", "neuro-fuzzy", "evolved"], {}),
 }
 
 
@@ -27,11 +32,6 @@ class ComparePage(Page):
     Attributes:
         result: The last report, as HTML.
     """
-
-    caption = (
-        "Every policy meets the same scenarios, one for each seed. The report says which "
-        "differences are more than luck."
-    )
 
     def __init__(self, worlds: Mapping[str, WorldPage[Any]]) -> None:
         super().__init__()
@@ -43,7 +43,16 @@ class ComparePage(Page):
             for name, (policies, settings) in _FIRST_CHOICES.items()
         }
         self._opened = False
+        self._reported: dict[str, Any] | None = None
         self.result = ""
+
+    @property
+    def caption(self) -> str:
+        """What the page shows, as HTML."""
+        if self.worker.progress is not None or self._reported == self._values():
+            return _CAPTION
+        earlier = "The report below is of other settings. " * bool(self.result)
+        return f"{_CAPTION} <b>{earlier}Press Run to start, or to go on after a pause.</b>"
 
     def fields(self) -> list[Field]:
         """See `Page`."""
@@ -100,6 +109,18 @@ class ComparePage(Page):
         if self._folder:
             self.offer(name, (self._folder / name).read_text("utf-8"))
 
+    def _command(self, setup: Setup, values: dict[str, Any]) -> str:
+        """Write out the command, to run beside the user's map and saved policies."""
+        page = self._worlds[values["world"]]
+        names = [page.file_name(x) if setup.policies[x].changes else x for x in setup.policies]
+        words = ["mesa-layered", "compare", page.name, "--policies", ",".join(names)]
+        words += ["--seeds", str(values["seeds"]), "--first-seed", str(values["first_seed"])]
+        for name, value in setup.arguments.items():
+            if value is not None:
+                words += ["--map", value.name] if name == "map" else ["--set", f"{name}={value}"]
+        files = "  # after Save policy for each file" * any(x.endswith(".json") for x in names)
+        return shlex.join(words) + files
+
     def _compare(self, setup: Setup, values: dict[str, Any], report: Report) -> None:
         def count(done: int, total: int) -> None:
             text = f"Run {done:,} of {total:,}." if done < total else "Writing the report."
@@ -111,10 +132,10 @@ class ComparePage(Page):
             seeds=values["seeds"],
             first_seed=values["first_seed"],
             settings=setup.arguments,
-            out=Destination(self.uploads.root / "comparison", or_next=True),
+            out=Destination(self.uploads.root / "comparison", True, self._command(setup, values)),
             jobs=1,
             progress=count,
         )
         assert comparison.folder
-        self._folder = comparison.folder
+        self._folder, self._reported = comparison.folder, values
         self.result = render("report", (comparison.folder / "report.html").read_text("utf-8"))

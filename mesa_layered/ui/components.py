@@ -4,13 +4,14 @@ import io
 from typing import Any
 
 import mesa
+import numpy as np
 import solara
 from mesa.visualization.utils import update_counter
 
 from mesa_layered.evolution import Hooks, InnerGA, OuterGA
 from mesa_layered.experiments.parts import by_group, is_learner, parts_of
 from mesa_layered.layers import LayerStack
-from mesa_layered.learners import CaseLearner
+from mesa_layered.learners import CaseLearner, Choice
 from mesa_layered.ui.case_tables import all_cases, decision_table
 from mesa_layered.ui.charts import Chart
 from mesa_layered.ui.markup import render, style_sheet
@@ -76,7 +77,10 @@ def LayerGraph(model: mesa.Model) -> None:
         for hook, every in timetable
         if isinstance(hook, kind)
     ] + [
-        (name, f"{len(group):,} learners, holding {sum(x.size for x in group):,} cases")
+        (
+            name,
+            f"{len(group):,} learners, with a mean size of {np.mean([x.size for x in group]):,.0f}",
+        )
         for name, group in by_group(model).items()
     ]
     _panel(render("layer_graph", levels, graphs))
@@ -87,6 +91,8 @@ def _inspect(name: str, learner: Any, listed: bool) -> str:
         decision = learner.explain()
     except ValueError:
         return render("learner", name, "It has made no decision yet.")
+    if isinstance(decision, Choice):
+        return render("learner", name, decision, [render("values_table", decision)])
     if not isinstance(learner, CaseLearner):
         return render("learner", name, decision)
     tables = [decision_table(decision, learner.arrays()), all_cases(learner) if listed else ""]

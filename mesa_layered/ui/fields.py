@@ -72,8 +72,11 @@ class Choices(Choice):
         return [option for option in self.options if option in value]
 
 
+@dataclasses.dataclass(frozen=True)
 class Button(Field):
     """Gives the page the command of its name."""
+
+    enabled: bool = True
 
 
 class File(Field):

@@ -49,7 +49,10 @@ class Page:
 
     def refuse(self, error: Exception) -> None:
         """Say why something was not done."""
-        self.message = self.uploads.as_named(str(error))
+        message = self.uploads.as_named(str(error))
+        for field in self.fields():
+            message = message.replace(f"{field.name}=", f"{field.label} = ")
+        self.message = message
         self.refusals += 1
 
     def field(self, name: str) -> Field:

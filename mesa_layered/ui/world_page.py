@@ -130,6 +130,10 @@ class WorldPage(Page, Generic[WorldShow]):
         frame = show.frame()
         return frame._replace(hold=_LAST_HOLD) if show.cycle == show.last_cycle else frame
 
+    def file_name(self, policy: str) -> str:
+        """Name the file that a policy is saved as."""
+        return policy if policy.endswith(".json") else f"{self.name}-{policy}.json"
+
     def do_set(self, name: str, value: Any) -> None:
         """Change a setting."""
         setup, value = self.setup, self.field(name).check(value)
@@ -172,7 +176,7 @@ class WorldPage(Page, Generic[WorldShow]):
             save_policy(self.show.trained_model(), path)
         except ValueError:
             raise ValueError(f"{policy} is a script. Choose a policy that learns.") from None
-        self.offer(f"{self.name}-{policy.removesuffix('.json')}.json", path.read_text("utf-8"))
+        self.offer(self.file_name(policy), path.read_text("utf-8"))
 
     def do_load_policy(self) -> None:
         """Show the policy that was uploaded, frozen."""

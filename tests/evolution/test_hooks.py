@@ -38,7 +38,7 @@ def test_newborns_and_subclasses_are_found(by_class):
 
 def test_records_hold_the_figures_of_each_generation_alone():
     model, agents = model_with(*[learner_with((0, 0, 0, 20), (1, 1, 0, 20)) for _ in range(2)])
-    hooks = Hooks(model, OuterGA(Carrier, every=2, fitness="energy"))
+    hooks = Hooks(model, OuterGA(Carrier, every=2, fitness="energy", grace=0))
     for situation, amount in (([0, 0], 30), ([50, 0], None), ([0, 0], 40), ([0, 0], 60)):
         agents[1].learner.act(situation)
         if amount:
@@ -125,7 +125,7 @@ def test_the_work_of_agents_that_died_is_counted():
 def test_a_birth_counts_once_whatever_the_crossover(crossover):
     cases = (0, 0, 0, 1), (1, 1, 0, 1)
     model, _ = model_with(*[learner_with(*cases, preset="adaptive") for _ in range(3)])
-    hooks = Hooks(model, OuterGA(Carrier, every=1, fitness="energy", crossover=crossover))
+    hooks = Hooks(model, OuterGA(Carrier, every=1, fitness="energy", grace=0, crossover=crossover))
     run(hooks, 2)
     assert hooks.records[["births", "cases_inherited"]].to_numpy().tolist() == [[1, 2], [1, 2]]
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from mesa_layered import OuterGA
+from mesa_layered import Hooks, OuterGA
 from tests.helpers import Carrier, learner_with, model_with
 
 
@@ -118,3 +118,57 @@ def test_bad_input_is_refused_and_no_cases_are_lost(options, words):
     with pytest.raises((ValueError, TypeError), match=words):
         evolve(model, **options)
     assert [known(agent) for agent in agents] == [[0], [1], [2]]
+
+
+def pay(agents, amounts, times=10):
+    for agent, amount in zip(agents, amounts, strict=True):
+        for _ in range(times):
+            agent.learner.act([0, 0])
+            agent.learner.reward(amount)
+
+
+def test_by_default_fitness_is_recent_reward_weighed_by_its_evidence():
+    model, agents = population(3)
+    hooks = Hooks(model, OuterGA(Carrier, every=1, grace=1, replacement=0))
+    pay(agents, [100, 0, 0])
+    hooks.step()
+    pay(agents[:2], [1, 3], times=7)
+    pay(agents[2:], [-13], times=1)  # the mean of all 15 is 1, and counts as one more reward
+    hooks.step()
+    last = hooks.records.iloc[-1]
+    assert (last["fitness_min"], last["fitness_max"]) == pytest.approx((-6, 22 / 8))
+
+
+@pytest.mark.parametrize(("childs_pay", "second"), [(0, ()), (9, (2,))])
+def test_the_young_are_spared_and_adults_make_way_only_for_better_ones(childs_pay, second):
+    model, agents = population(4)
+    hooks = Hooks(model, OuterGA(Carrier, every=1, grace=2))
+    for generation in range(4):
+        pay(agents, [childs_pay * bool(generation), 1, 2, 3])
+        hooks.step()
+    replaced, parents = hooks.records["replaced"].tolist(), hooks.records["parents"]
+    assert replaced[:2] == [(1,), second]
+    assert 1 not in {parent for families in parents[1:3] for each in families for parent in each}
+    assert (replaced[3] == (1,)) == (childs_pay == 0)
+
+
+def test_an_agent_that_arrives_later_has_its_grace_too():
+    model, agents = population(3)
+    hooks = Hooks(model, OuterGA(Carrier, every=1, fitness="energy", grace=1, replacement=9))
+    hooks.step()
+    newcomer = Carrier(model, agents[0].learner.copy(), -1)
+    for _ in range(2):
+        hooks.step()
+    assert [newcomer.unique_id in each for each in hooks.records["replaced"]] == [
+        False,
+        False,
+        True,
+    ]
+
+
+def test_with_a_grace_a_child_of_the_papers_preset_loses_no_case():
+    model, agents = model_with(*[learner_with(*[(x, 0, 0, -1) for x in range(9)]) for _ in "ab"])
+    evolve(model)
+    assert agents[0].learner.size == 9
+    evolve(model, grace=0)
+    assert agents[0].learner.size == 0

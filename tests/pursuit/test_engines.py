@@ -44,7 +44,11 @@ def outcome(model):
         model.history.to_csv(),
         model.hooks.records.to_csv(),
         [(agent.pos, agent.energy, agent.age) for agent in model.predators],
-        [agent.learner.cases.to_csv(header=False) for agent in model.predators if agent.learner],
+        [
+            agent.learner.to_data() | {"features": None}
+            for agent in model.predators
+            if agent.learner
+        ],
     )
 
 
@@ -106,7 +110,9 @@ def test_a_method_patched_midway_is_called_in_every_cycle(target, method):
     model.step()
     owner = target(model)
     original, calls = getattr(owner, method), []
-    with mock.patch.object(owner, method, lambda *args: (calls.append(1), original(*args))[1]):
+    with mock.patch.object(
+        owner, method, lambda *args, **named: (calls.append(1), original(*args, **named))[1]
+    ):
         assert "patched" in model.engine
         model.step()
     assert len(calls) in (50, 100, 400)

@@ -23,7 +23,7 @@ from tests.pursuit.scenes import places
         ({"cycles_per_step": 0}, "cycles_per_step must be at least 1"),
         ({"sensing_range": math.nan}, "sensing_range must be a whole number"),
         ({"walls": "no"}, "walls must be True or False"),
-        ({"policy": "layered"}, "Unknown policy 'layered'. Did you mean 'layered-ga'"),
+        ({"policy": "layered_ga"}, "Unknown policy 'layered_ga'. Did you mean 'layered-ga'"),
         ({"prey": "fast"}, "Choose from: random, resting, straight, fleeing"),
         ({"predator": 4}, "Unknown setting 'predator'. Did you mean 'predators'"),
         ({"predator_class": mesa.Agent}, "must be PredatorAgent or a subclass"),

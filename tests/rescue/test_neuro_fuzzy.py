@@ -11,7 +11,7 @@ from mesa_layered.rescue import (
     generate_city,
     neuro_fuzzy,
 )
-from mesa_layered.rescue.policies import cache, ranking
+from mesa_layered.rescue.policies import cache, commanding
 from mesa_layered.rescue.policies.neuro_fuzzy import paper_stack
 
 
@@ -90,7 +90,7 @@ def test_a_stack_chooses_alike_compiled_in_python_and_when_it_outgrows_its_room(
     expected = lost("neuro-fuzzy")
     in_python = neuro_fuzzy().replace("rank", method=lambda p, time: p - 1e-6 * time)
     assert lost(in_python) == expected
-    monkeypatch.setattr(ranking, "_FIRST_CAPACITY", 3)
+    monkeypatch.setattr(commanding, "_FIRST_CAPACITY", 3)
     assert lost("neuro-fuzzy") == expected
 
 

@@ -110,15 +110,19 @@ def test_rescue(visit, server, tmp_path):
 
     page.get_by_text("Edit the fuzzy rules").click()
     page.get_by_label("ef is low and area is low").select_option("high")
+    for link in ("Pursuit", "Rescue"):  # which loses no edit
+        page.get_by_role("link", name=link).click()
+        expect(page.locator(".ml-here")).to_have_text(link)
+    page.get_by_text("Edit the fuzzy rules").click()
     press(page, "Run again")
-    expect(page.locator("figcaption")).to_contain_text("neuro-fuzzy, edited")
+    expect(page.locator("figcaption")).to_contain_text("neuro-fuzzy-edited")
     page.get_by_label("All rules, as text").check()
     assert "| high        | high" in page.get_by_label("Rules of danger").input_value()
 
     (tmp_path / "map.gml").write_text("<cut")
     page.get_by_label("Load a real map").set_input_files(tmp_path)
     expect(page.get_by_role("alert")).to_contain_text("map.gml")
-    expect(page.locator("figcaption")).to_contain_text("neuro-fuzzy, edited")
+    expect(page.locator("figcaption")).to_contain_text("neuro-fuzzy-edited")
 
 
 def test_compare(visit, server):

@@ -31,10 +31,13 @@ def test_a_paused_comparison_goes_on_to_the_rows_of_compare(comparing, monkeypat
 
 def test_edited_rules_can_be_compared_and_a_refusal_keeps_the_report(comparing, rescue):
     rescue.do("rules", texts={"priority": "if max_danger is none then priority is high"})
-    comparing.set(world="rescue", policies=["neuro-fuzzy", "neuro-fuzzy, edited"]).do("run")
+    comparing.set(world="rescue", policies=["neuro-fuzzy", "neuro-fuzzy-edited"]).do("run")
     original, edited = runs_of(comparing).groupby("policy")["score"].mean()
     assert original != edited
     report = comparing.page.result
+    assert "--policies neuro-fuzzy,rescue-neuro-fuzzy-edited.json --seeds 2" in report
+    assert "Press Run" not in comparing.page.caption
     assert "Tick at least one" in comparing.set(policies=[]).do("run").page.message
     assert "Raise size" in comparing.set(world="pursuit", size=3).do("run").page.message
     assert comparing.page.result == report
+    assert "of other settings" in comparing.page.caption

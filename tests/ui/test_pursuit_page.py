@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pytest
 
 from mesa_layered import load_policy
 from mesa_layered.pursuit import PursuitModel
@@ -46,8 +47,17 @@ def test_the_inspector_foretells_the_move_and_marks_it_on_the_map(pursuit):
     assert "cases, the most used first" in frame.appendix
 
 
+@pytest.mark.parametrize("policy", ["fuzzy-ga", "esp", "layered-td"])
+def test_every_learner_is_replayed_and_explained(pursuit, policy):
+    select(pursuit.set(policy=policy).do("view", name="generation", value=4), 0)
+    text = pursuit.frame().inspector
+    assert "Predator 1 moves" in text
+    assert len(re.findall(">[↑←↓→]</td>", text.partition("</table>")[0])) == 24
+    assert ("largest parts" in text) == (policy != "fuzzy-ga")
+
+
 def test_any_predator_can_be_asked_in_any_cycle(pursuit):
-    assert "no cases yet" in select(pursuit, 0).frame().inspector
+    assert "nothing yet" in select(pursuit, 0).frame().inspector
     pursuit.do("view", name="generation", value=4).do("seek", cycle=600)
     assert "The chase ends here" in pursuit.frame().inspector
     assert "follows a script" in select(pursuit.set(policy="greedy"), 0).frame().inspector

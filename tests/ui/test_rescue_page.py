@@ -55,6 +55,16 @@ def test_a_fire_is_explained_with_the_rules_that_fired(rescue):
     assert "is a script" in rescue.set(policy="sector").frame().inspector
 
 
+def test_the_evolved_policy_is_explained_and_shaded_by_quarters(rescue):
+    rescue.set(policy="evolved").do("view", name="overlay", value="priority").do("seek", cycle=5)
+    model = plain_model(5, policy="evolved")
+    best = model.fires[model.stack(model.observation())["priority"].argmax()]
+    frame = select(rescue, best).frame()
+    assert all(f"<b>{name}</b>" in frame.inspector for name in ("priority", "threat", "crew"))
+    assert best.index in painted(frame, fill=picture.OVERLAYS["priority"].shades[-1])
+    assert "highest quarter" in frame.legend
+
+
 def test_a_building_is_set_alight_at_the_cycle_shown_and_can_be_undone(rescue):
     model, before = plain_model(10), rescue.do("seek", cycle=50).frame()
     far = next(b for b in model.buildings if not b.fireproof and b.unburned)
@@ -77,7 +87,7 @@ def test_edited_rules_run_beside_the_original_and_bad_ones_are_refused(rescue):
     assert page.setup.policy == "neuro-fuzzy"
     rescue.do("rules", texts=texts | {"priority": "if max_danger is none then priority is high"})
     (edited, one), (_, other) = rescue.do("seek", cycle=60).frame().panes
-    assert edited.startswith("neuro-fuzzy, edited")
+    assert edited.startswith("neuro-fuzzy-edited")
     assert one != other
     (_, one), (_, other) = rescue.do("rules", texts=texts).do("seek", cycle=60).frame().panes
     assert one == other

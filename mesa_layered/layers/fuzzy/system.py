@@ -16,6 +16,7 @@ from mesa_layered.layers.fuzzy.rules import read_rules
 from mesa_layered.layers.fuzzy.variable import FuzzyVariable
 from mesa_layered.layers.operations import FUZZY, Operation
 
+_STEPS_PER_INPUT = 4
 _CONJUNCTIONS = {"min": MINIMUM, "product": PRODUCT}
 _DEFUZZIFIERS = {
     "centroid": kernels.CENTROID,
@@ -148,6 +149,18 @@ class FuzzySystem:
             Operation(FUZZY, 1, np.atleast_2d(*program), choices, scratch.size)
             for program, choices, scratch in self._calls
         ]
+
+    @property
+    def n_parameters(self) -> int:
+        """See `Evolvable`."""
+        return _STEPS_PER_INPUT * len(self.inputs)
+
+    def nudged(self, steps: Floats) -> Self:
+        """See `Evolvable`. The terms of the inputs move, and the rules read as before."""
+        rows = zip(self.inputs.items(), steps.reshape(-1, _STEPS_PER_INPUT), strict=True)
+        return self.replace(
+            inputs={name: variable.stretched(row) for (name, variable), row in rows}
+        )
 
     def to_data(self) -> dict[str, Any]:
         """Describe the system in what JSON can hold."""

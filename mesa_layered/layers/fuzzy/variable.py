@@ -70,6 +70,17 @@ class FuzzyVariable:
         """Return how well a number fits each term."""
         return {k: float(np.interp(value, self.universe, v)) for k, v in self.terms.items()}
 
+    def stretched(self, steps: Floats) -> Self:
+        """Move the terms along, keeping their order.
+
+        The first step shifts the universe by quarters of its span. Each other is the logarithm of
+        how much one part of it is stretched, from the lowest to the highest.
+        """
+        start, span, gaps = self.universe[0], np.ptp(self.universe), np.diff(self.universe)
+        knots = start + span * np.linspace(0, 1, len(steps) - 1)
+        gaps *= np.exp(np.interp(self.universe[:-1] + gaps / 2, knots, steps[1:].clip(-5, 5)))
+        return type(self)(start + steps[0] * span / 4 + np.r_[0, gaps.cumsum()], dict(self.terms))
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.universe, dict(self.terms))
 

@@ -46,10 +46,14 @@ class Heat(NamedTuple):
 
 
 class Flames(NamedTuple):
-    """What anyone can see of each building: its fieryness, and the cycles that it has burnt."""
+    """What anyone can see of each building.
+
+    That is its fieryness, and the cycles that it has burnt: in all, and since it last caught.
+    """
 
     fieryness: NDArray[np.int8]
     burning_time: NDArray[np.int32]
+    flare_time: NDArray[np.int32]
 
 
 def cold(physics: Physics) -> tuple[Heat, Flames]:
@@ -62,7 +66,7 @@ def cold(physics: Physics) -> tuple[Heat, Flames]:
         np.zeros(count, bool),
         *(aligned(np.zeros(length)) for length in (cells, cells, count, count, padded(count))),
     )
-    return heat, Flames(np.zeros(count, np.int8), np.zeros(count, np.int32))
+    return heat, Flames(np.zeros(count, np.int8), *np.zeros((2, count), np.int32))
 
 
 @kernel
@@ -110,6 +114,7 @@ def _burn_fuel(physics: Physics, heat: Heat, flames: Flames) -> None:
         heat.fuel[building] = fuel - burnt
         heat.temperature[building] += burnt * physics.degrees_in_fuel[building]
         flames.burning_time[building] += alight
+        flames.flare_time[building] = (flames.flare_time[building] + 1) * alight
 
 
 @kernel

@@ -40,7 +40,7 @@ class _Sampler:
         for size in sorted(self.site_sizes):
             if fire.step(EPISODE - fire.cycle, until_burning=size) < size:
                 return
-            yield observe(town_of(fire.city), fire.flames, brigades=0)
+            yield observe(town_of(fire.city), fire.flames)
 
 
 @dataclass(frozen=True)

@@ -2,16 +2,16 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Records, kernel, record
+from mesa_layered.kernels import Record, Records, kernel, record
 from mesa_layered.rescue.brigades import NOTHING, is_free
 from mesa_layered.rescue.fire.heat import Flames
 from mesa_layered.rescue.policies.sector import sweep, younger
 from mesa_layered.rescue.town import Town, distance, is_target
 
 SCRIPTS = ("none", "nearest", "youngest", "sector")
-_NONE, _NEAREST, _YOUNGEST, _SECTOR, STACK = range(5)
+_NONE, _NEAREST, _YOUNGEST, _SECTOR, RANKING, DISPATCHING = range(6)
 
-_TEAM = record(script="i8", target="i8", sector="i8", x="f8", y="f8")
+_TEAM = record(script="i8", target="i8", sector="i8", x="f8", y="f8", dispatched="?")
 
 
 def make_team(script: int) -> Records:
@@ -26,13 +26,15 @@ def assign_targets(teams: Records, town: Town, flames: Flames, brigades: Records
     """Keep the team on its fire until that is out, and choose anew once a brigade is free.
 
     Under ``nearest`` each brigade chooses for itself. Return False, having assigned nothing, if a
-    stack must first set the team's target.
+    stack must first set the targets.
     """
     team = teams[0]
+    if team.script == DISPATCHING:
+        return _is_dispatched(team, town, flames, brigades)
     if team.script not in (_NONE, _NEAREST) and not is_target(town, flames, team.target):
         team.target = NOTHING
         if _any_free(brigades) and _any_target(town, flames):
-            if team.script == STACK:
+            if team.script == RANKING:
                 return False
             border = sweep(team, town, flames, brigades) if team.script == _SECTOR else NOTHING
             team.target = _youngest(town, flames) if border == NOTHING else border
@@ -42,6 +44,16 @@ def assign_targets(teams: Records, town: Town, flames: Flames, brigades: Records
         elif is_free(brigade):
             brigade.target = _nearest(town, flames, brigade.node)
     return True
+
+
+@kernel
+def _is_dispatched(team: Record, town: Town, flames: Flames, brigades: Records) -> bool:
+    """Tell whether this cycle's targets are set. A stack sets them anew in each."""
+    for brigade in brigades:
+        if brigade.refilling or not is_target(town, flames, brigade.target):
+            brigade.target = NOTHING
+    answered, team.dispatched = team.dispatched, False
+    return answered or not (_any_free(brigades) and _any_target(town, flames))
 
 
 @kernel

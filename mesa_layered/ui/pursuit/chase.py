@@ -1,18 +1,19 @@
 """One generation of a frozen team, recorded so that it can be seen in any order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from mesa_layered.pursuit import CYCLES_PER_GENERATION, PursuitModel
+from mesa_layered.pursuit.world import NOBODY
 
 
 class Chase:
     """Where everyone was after each cycle.
 
     Attributes:
-        model: The model after the last.
+        model: The model after the last, whose world is then a place to imagine things in.
         places: For each cycle from 0, the x and y of the predators, the prey and the obstacles.
         captures: The cycles that ended in a capture.
         ends: The cycles after which everyone was scattered.
@@ -36,6 +37,29 @@ class Chase:
     def start_of(self, cycle: int) -> int:
         """Return the first cycle since the last scattering."""
         return max([0, *(end + 1 for end in self.ends if end < cycle)])
+
+    def prey_offset(self, predator: int, cycle: int) -> tuple[int, int]:
+        """Return the way from a predator to the prey, as it sees it."""
+        self._arrange(self.places[cycle])
+        return self.model.predators[predator].prey_offset
+
+    def imagine(
+        self, predator: int, cycle: int, offsets: Iterable[tuple[int, int]]
+    ) -> Iterator[tuple[tuple[int, int], Any]]:
+        """Yield what a predator would sense if the prey were at each offset that the grid has."""
+        places, game = self.places[cycle].copy(), self.model.world.games[0]
+        for offset in offsets:
+            wanted = places[predator] + offset
+            prey = places[len(self.model.predators)] = wanted % game["size"]
+            if (prey != places[predator]).any() and not (game["walls"] and (prey != wanted).any()):
+                self._arrange(places)
+                yield offset, self.model.predators[predator].sense()
+
+    def _arrange(self, places: np.ndarray) -> None:
+        _, bodies, cells = self.model.world
+        cells["occupant"][bodies["x"], bodies["y"]] = NOBODY
+        bodies["x"], bodies["y"] = places.T
+        cells["occupant"][bodies["x"], bodies["y"]] = np.arange(len(bodies))
 
     def decision(self, predator: int, cycle: int) -> Any:
         """Return what a predator's learner decided on seeing the places of a cycle, if it did."""

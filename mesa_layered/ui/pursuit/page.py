@@ -1,6 +1,7 @@
 """The settings of the pursuit page."""
 
 from mesa_layered.experiments.plan import read_policies
+from mesa_layered.learners.presets import PRESETS
 from mesa_layered.pursuit import PursuitModel
 from mesa_layered.pursuit.prey import PREY_HABITS
 from mesa_layered.ui.fields import Choice, Flag, Number
@@ -20,7 +21,7 @@ class PursuitPage(WorldPage[PursuitShow]):
         Number("obstacles", "Obstacles", 5, 0, 200),
         Choice("prey", "Prey", "random", PREY_HABITS),
         Choice("sensing_range", "Sight", None, [None, 1, 2, 3, 5, 10], "any range"),
-        Choice("preset", "Learning rules", "paper", ["paper", "adaptive"]),
+        Choice("preset", "Rules of cases", None, [None, *PRESETS], "the policy's"),
         Number("cap", "Most cases", 500, 2, 500),
         Flag("walls", "Walls", False),
         Flag("turn_based", "Take turns", False),

@@ -1,5 +1,6 @@
 """Training a team a generation at a time, and keeping some of the generations."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,7 @@ class Training:
 
     def _publish(self, done: int) -> None:
         if self.learns and done in self._wanted:
-            self._kept[done] = [learner.copy() for learner in self._learners]
+            self._kept[done] = copy.deepcopy(self._learners)  # which copies shared tables once
         if done % 3 == 0 or not self._model.running:
             self.history = self._model.history
         self.done = done

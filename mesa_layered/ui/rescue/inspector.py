@@ -1,16 +1,21 @@
 """Why a building has its priority."""
 
 import numpy as np
+from markupsafe import Markup
 
 from mesa_layered.rescue import RescueModel
 from mesa_layered.ui.markup import render
 
 _STATES = {0: "unburned", 1: "catching", 2: "burning", 3: "blazing", 4: "wetted", 8: "burnt out"}
-_GLOSSARY = (
-    "EF: cycles until a building ignites. EX: cycles to put a fire out. "
-    "dis: metres to the neighbour in most danger."
-)
-_ASKED = {"fire": ("priority", "rank"), "unburned": ("danger",)}
+_GLOSSARY = {
+    "ef": "EF: cycles until a building ignites.",
+    "ex": "EX: cycles to put a fire out.",
+    "dis": "dis: metres to the neighbour in most danger.",
+    "dose": "dose: the heat that reaches a building.",
+    "threat": "threat: the danger of those that a fire shines on.",
+    "crew": "crew: the brigades that it can use.",
+}
+_ASKED = {"fire": ("priority", "crew"), "unburned": ("danger",), "exposed": ("danger",)}
 
 
 def describe(model: RescueModel, row: int) -> str:
@@ -23,13 +28,17 @@ def describe(model: RescueModel, row: int) -> str:
     ids = {kind: model.city.buildings["id"][seen[kind]].tolist() for kind in _ASKED}
     for kind, outputs in _ASKED.items():
         for own_row in np.flatnonzero(seen[kind] == row).tolist():
-            for output in outputs:
-                if output in stack.kinds:
-                    way = render("way", stack.explain(seen, output, own_row), ids, building.id)
-                    return render("building", building, state, way, _GLOSSARY)
+            ways = [
+                render("way", stack.explain(seen, output, own_row), ids, building.id)
+                for output in outputs
+                if stack.kinds.get(output) == kind
+            ]
+            if ways:
+                glossary = " ".join(text for x, text in _GLOSSARY.items() if x in stack.kinds)
+                return render("building", building, state, Markup().join(ways), glossary)
     return render(
         "building",
         building,
         state,
-        "The layers look only at fires, and at the unburned buildings within 30 m of one.",
+        "The layers look only at fires, and at the unburned buildings near one.",
     )

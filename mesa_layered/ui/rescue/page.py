@@ -12,7 +12,7 @@ from mesa_layered.ui.rescue.show import RescueShow
 from mesa_layered.ui.setup import Setup
 from mesa_layered.ui.world_page import WorldPage, unused
 
-_GENERATED, _EDITED = "generated city", ", edited"
+_GENERATED, _EDITED = "generated city", "-edited"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +51,7 @@ class RescuePage(WorldPage[RescueShow]):
     def __init__(self) -> None:
         settings = {field.name: field.value for field in self.model_fields}
         policies = read_policies(RescueModel, None)
+        self._drafts: dict[str, dict[str, str]] = {}
         super().__init__(Setup(RescueModel, settings, policies, {_GENERATED: None}, "neuro-fuzzy"))
 
     def make_show(self, setup: Setup, earlier: RescueShow | None) -> RescueShow:
@@ -66,11 +67,18 @@ class RescuePage(WorldPage[RescueShow]):
 
     def fuzzy_systems(self) -> list[dict[str, Any]]:
         """Describe the fuzzy layers of the first policy, for the editor."""
-        stack = self.show.stack if self.show else None
+        if (show := self.show) is None or show.stack is None:
+            return []
+        drafts = self._drafts.get(show.setup.policy, {})
         return [
-            {"layer": name, "text": system.rules.strip("\n"), "terms": _terms(system)}
-            for name, system in (_systems(stack) if stack else {}).items()
+            {"layer": name, "text": drafts.get(name, x.rules.strip("\n")), "terms": _terms(x)}
+            for name, x in _systems(show.stack).items()
         ]
+
+    def do_draft(self, texts: dict[str, str]) -> None:
+        """Keep rules that have not been run yet, for when the user comes back to them."""
+        if self.show:
+            self._drafts[self.show.setup.policy] = texts
 
     def do_rules(self, texts: dict[str, str]) -> None:
         """Run the first policy again with other rules. The original stays among the policies."""
@@ -79,6 +87,8 @@ class RescuePage(WorldPage[RescueShow]):
         edit, original = EditRules(texts), show.setup.policy.removesuffix(_EDITED)
         edit.of(show.stack)  # a mistake is refused at once
         policy, name = self.setup.policies[original], original + _EDITED
+        self._drafts.pop(show.setup.policy, None)
+        self._drafts.pop(name, None)
         policies = {**self.setup.policies, name: policy._replace(changes=(*policy.changes, edit))}
         self.change(self.setup.but(policies=policies, policy=name))
 

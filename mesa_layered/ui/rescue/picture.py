@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mesa_layered.experiments.plots import BLACK, BLUE, GREEN, ORANGE, PURPLE, RED, SKY
+from mesa_layered.layers import LayerStack, PowerLaw
 from mesa_layered.rescue import City, FireBrigadeAgent, RescueModel
 from mesa_layered.rescue.brigades import TANK
 from mesa_layered.rescue.city import positions
@@ -46,12 +47,23 @@ _STATES_UNDER_OVERLAY = {
 
 
 class Overlay(NamedTuple):
-    """Shades the buildings by one output of a stack. The darker, the more urgent."""
+    """Shades the buildings by one output of a stack. The darker, the more urgent.
+
+    Without ``edges`` between the shades, each has a quarter of the buildings.
+    """
 
     output: str
     edges: tuple[float, ...]
     labels: tuple[str, ...]
     shades: tuple[str, ...] = ("#D9D3F0", "#A99BDB", "#7355B5", "#33106B")
+
+    def for_stacks(self, stacks: list[LayerStack]) -> "Overlay":
+        """Go by quarters if a stack gives the output in a unit of its own."""
+        layers = [x for stack in stacks for x in stack.layers if self.output in x.outputs]
+        if not any(isinstance(layer.method, PowerLaw) for layer in layers):
+            return self
+        quarters = ("lowest", "lower", "higher", "highest")
+        return Overlay(self.output, (), tuple(f"{x} quarter" for x in quarters))
 
     @property
     def styles(self) -> list[Style]:
@@ -120,7 +132,9 @@ def _shade(model: RescueModel, overlay: Overlay) -> list[Mark]:
         return []
     seen = model.observation()
     buildings = seen[model.stack.kinds[overlay.output]]
-    ranges = np.digitize(model.stack(seen, overlay.output)[overlay.output], overlay.edges)
+    values = model.stack(seen, overlay.output)[overlay.output]
+    quarters = 4 * values.argsort().argsort() // max(len(values), 1)
+    ranges = np.digitize(values, overlay.edges) if overlay.edges else quarters
     return [style.on(buildings[ranges == n].tolist()) for n, style in enumerate(overlay.styles)]
 
 

@@ -71,8 +71,8 @@ class RescueShow:
     def frame(self) -> Frame:
         """See `Show`."""
         models, overlay = self._models(), picture.OVERLAYS.get(self._overlay or "")
-        if all(model.stack is None for model in models):
-            overlay = None
+        stacks = [model.stack for model in models if model.stack]
+        overlay = overlay.for_stacks(stacks) if overlay and stacks else None
         titles = [
             f"{name} · {episode.lost[self.cycle]:.1f}% lost"
             for name, episode in zip(self.setup.shown, self._episodes, strict=True)
@@ -95,7 +95,8 @@ class RescueShow:
         overlay = Choice("overlay", "Overlay", self._overlay, [None, *picture.OVERLAYS])
         return [
             *[overlay] * any(model.stack for model in self._models()),
-            *[Button("ignite", "Set alight")] * bool(self.kindling()),
+            *[Button("ignite", "Set alight", enabled=bool(self.kindling()))]
+            * (self._selected is not None),
             *[Button("unignite", "Undo my fires")] * bool(self.setup.ignitions),
         ]
 

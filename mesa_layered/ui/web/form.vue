@@ -2,7 +2,8 @@
   <!-- A refusal renders the form again, which puts back the values that hold. -->
   <div class="ml-form" :data-refusals="refusals">
     <template v-for="field in fields">
-      <button v-if="field.kind === 'Button'" :key="field.name" @click="tell({do: field.name})">
+      <button v-if="field.kind === 'Button'" :key="field.name" :disabled="!field.enabled"
+              @click="tell({do: field.name})">
         {{ field.label }}
       </button>
       <label v-else-if="field.kind === 'File'" :key="field.name" class="ml-button">
@@ -30,10 +31,9 @@
           <option v-for="(option, index) in field.options" :key="index" :value="index">{{ option === null ? field.blank : option }}</option>
         </select>
         <input v-else :type="field.kind === 'Slider' ? 'range' : 'number'" :name="field.name"
-               :min="field.least" :max="field.most" :value="field.value"
+               :min="field.least" :max="field.most" :value="field.name in typing ? typing[field.name] : field.value"
                :title="`${field.least} to ${field.most}`"
-               @input="field.kind === 'Slider' && set(field, +$event.target.value)"
-               @change="field.kind === 'Number' && set(field, numberIn($event.target.value))">
+               @input="input(field, $event.target.value)" @change="change(field, $event.target.value)">
       </label>
     </template>
   </div>
@@ -44,6 +44,7 @@ const PIECE = 2 ** 21;  // bytes; the server takes no message above 16 MB
 const OF_A_MAP = /(^|\/)(building\.bin|node\.bin|road\.bin|gisini\.txt|blockades\.lst|map\.gml|scenario\.xml)$/i;
 
 module.exports = {
+  data: () => ({typing: {}}),
   computed: {
     fields() { return JSON.parse(this.controls); },
   },
@@ -51,8 +52,13 @@ module.exports = {
     set(field, value) {
       this.tell({do: this.command, name: field.name, value});
     },
-    numberIn(text) {
-      return text === "" ? text : Number(text);
+    input(field, text) {
+      if (field.kind === "Slider") this.set(field, Number(text));
+      else this.typing[field.name] = text;  // which no news from the server may overwrite
+    },
+    change(field, text) {
+      delete this.typing[field.name];
+      if (field.kind === "Number") this.set(field, text === "" ? text : Number(text));
     },
     tick(field, box) {
       const ticked = box.closest("fieldset").querySelectorAll("input:checked");

@@ -1,6 +1,10 @@
 <template>
-  <details v-show="systems.length" class="ml-rules">
+  <details v-show="systems.length" class="ml-rules" @change="tell({do: 'draft', texts: drafts})">
     <summary>Edit the fuzzy rules</summary>
+    <div class="ml-form">
+      <button @click="tell({do: 'rules', texts: drafts})">Run again</button>
+      <label class="ml-flag"><input type="checkbox" v-model="asText"> All rules, as text</label>
+    </div>
     <template v-for="system in systems">
       <textarea v-if="asText" :key="system.layer" v-model="drafts[system.layer]" rows="9" wrap="off"
                 spellcheck="false" :aria-label="`Rules of ${system.layer}`"></textarea>
@@ -17,10 +21,6 @@
         </tr>
       </table>
     </template>
-    <div class="ml-form">
-      <button @click="tell({do: 'rules', texts: drafts})">Run again</button>
-      <label class="ml-flag"><input type="checkbox" v-model="asText"> All rules, as text</label>
-    </div>
   </details>
 </template>
 

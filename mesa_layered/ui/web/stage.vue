@@ -111,7 +111,7 @@ module.exports = {
       const {clientWidth: width, clientHeight: height} = this.$el;
       this.stacked = this.scaleIn(width, height / 2 - 25) > this.scaleIn(width / 2, height - 25);
       // Side by side, a title stays with its picture.
-      const beside = this.panes.length > 1 && !this.stacked;
+      const beside = this.panes.length > 1 && !this.stacked && this.camera.zoom === 1;
       this.tallest = beside ? `calc(${width / 2 * this.box[3] / this.box[2]}px + 1.5em)` : "none";
       this.$nextTick(() => this.$el.querySelectorAll("canvas").forEach(this.paintPane));
     },

@@ -1,0 +1,123 @@
+"""The checks that every learner passes, for yours too."""
+
+import json
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+MakeLearner = Callable[[int], Any]
+
+_ACTIONS = 3
+
+
+def check_learner(make: MakeLearner, *, steps: int = 5000) -> None:
+    """Raise an `AssertionError` that names the first promise of `Learner` that is broken.
+
+    >>> from mesa_layered import CaseLearner
+    >>> check_learner(lambda seed: CaseLearner(3, rng=seed))
+
+    Args:
+        make: Given a seed, returns a new learner for 3 actions and situations of 2 numbers.
+        steps: How many decisions it may take to learn an easy task.
+    """
+    _check_decisions(make)
+    _check_refusals(make)
+    trained = make(1)
+    _live(trained, steps)
+    _check_freezing(trained)
+    _check_copies(trained, make)
+    _check_births(trained, make)
+
+
+def _require(holds: object, promise: str) -> None:
+    if not holds:
+        raise AssertionError(f"A learner must {promise}.")
+
+
+def _live(learner: Any, steps: int, seed: int = 0) -> list[int]:
+    """Pay for naming the third in which the first number lies, and return the actions."""
+    actions = []
+    for step, situation in enumerate(np.random.default_rng(seed).random((steps, 2)).tolist()):
+        actions.append(learner.act(situation))
+        learner.reward(float(actions[-1] == int(_ACTIONS * situation[0])), last=step % 10 == 9)
+    return actions
+
+
+def _skill(learner: Any) -> float:
+    twin = learner.copy()
+    twin.frozen = True
+    right = (_ACTIONS * np.random.default_rng(1).random((300, 2))[:, 0]).astype(int)
+    return float(np.mean(_live(twin, 300, seed=1) == right))
+
+
+def _refuses(call: Callable[..., object], *arguments: object) -> bool:
+    try:
+        call(*arguments)
+    except (ValueError, TypeError):
+        return True
+    return False
+
+
+def _check_decisions(make: MakeLearner) -> None:
+    learner = make(0)
+    actions = _live(learner, 300)
+    _require(set(actions) <= set(range(_ACTIONS)), "return actions from 0 to n_actions - 1")
+    _require(actions == _live(make(0), 300), "do the same again with the same seed")
+    _require(actions != _live(make(1), 300), "do otherwise with another seed")
+    _require(learner.tally[:3:2] == (300, 300), "count its decisions and rewards in its tally")
+    _require(str(actions[-1]) in str(learner.explain()), "name its last action in explain()")
+    _require(learner.size > 0, "have a size above 0 once it has learned")
+
+
+def _check_refusals(make: MakeLearner) -> None:
+    learner = make(0)
+    _require(_refuses(learner.reward, 1.0), "refuse a reward before any action")
+    _live(learner, 50)
+    twin = learner.copy()
+    _require(_refuses(learner.reward, 1.0), "refuse a second reward for one action")
+    for situation in ([0.5], [0.5, math.nan], [0.5, math.inf], [0.5, "1"], 0.5):
+        _require(_refuses(learner.act, situation), f"refuse the situation {situation!r}")
+    for each in (learner, twin):
+        each.act([0.5, 0.5])
+    for amount in (math.nan, math.inf, "1", None):
+        _require(_refuses(learner.reward, amount), f"refuse the reward {amount!r}")
+    _require(learner.to_data() == twin.to_data(), "be left as it was by what it refuses")
+
+
+def _check_freezing(trained: Any) -> None:
+    _require(_skill(trained) > 0.6, "be right 60% of the time in an easy task, where luck is 33%")
+    learner, twin = trained.copy(), trained.copy()
+    learner.frozen = True
+    _live(learner, 100, seed=2)
+    learner.frozen = False
+    _require(_live(learner, 300) == _live(twin, 300), "keep no trace of a time spent frozen")
+
+
+def _check_copies(trained: Any, make: MakeLearner) -> None:
+    data, learner = trained.to_data(), trained.copy()
+    future = _live(learner, 300)
+    _require(trained.to_data() == data, "share nothing with its copy()")
+    learner.restore(trained)
+    _require(_live(learner, 300) == future, "go back to a copy with restore()")
+
+    stored, resumed, taught = json.loads(json.dumps(data, allow_nan=False)), make(2), make(2)
+    resumed.load_data(stored, whole=True)
+    _require(_live(resumed, 300) == future, "go on exactly after load_data(whole=True)")
+    taught.load_data(stored)
+    _require(abs(_skill(taught) - _skill(trained)) < 0.05, "get its skill back from load_data()")
+    _require(taught.tally.decisions == 0, "keep its own tally unless load_data() is whole")
+
+
+def _check_births(trained: Any, make: MakeLearner) -> None:
+    data, child, mutant = trained.to_data(), make(3), trained.copy()
+    child.inherit(trained, trained.copy())
+    _require(child.size and child.tally.births == 1, "inherit knowledge, and count the birth")
+    _live(child, 50)
+    _require(trained.to_data() == data, "share nothing with its parents")
+    mutant.mutate(1.0, np.random.default_rng(0))
+    _require(mutant.to_data() != data, "be changed by mutate()")
+    child.forget()
+    _require(child.size == 0, "have the size 0 after forget()")
+    _live(child, 5)

@@ -1,0 +1,75 @@
+"""Enforced subpopulations (Gomez and Miikkulainen): each hidden unit evolves in a pool of its own.
+
+A trial plays a network of one member of each pool, and every member of it gets the trial's reward.
+"""
+
+import numpy as np
+
+from mesa_layered.kernels import Floats, Record, kernel
+from mesa_layered.streams import below, uniform
+
+_MUTATION_SIZE = 0.3
+_LARGEST_WEIGHT = 30.0
+
+
+@kernel
+def member_on_trial(learner: Record, unit: int) -> int:
+    """Return which member of a unit's subpopulation is in the network now."""
+    return learner.turns[unit, learner.trials % learner.turns.shape[1]]
+
+
+@kernel
+def end_trial(learner: Record) -> None:
+    """Credit the members on trial, and breed once each has had all its trials."""
+    hidden, members = learner.turns.shape
+    for unit in range(hidden):
+        learner.scores[unit, member_on_trial(learner, unit)] += learner.trial_reward
+    learner.trial_reward, learner.trial_steps, learner.trial_episodes = 0.0, 0, 0
+    learner.trials += 1
+    if learner.trials % members == 0:
+        for unit in range(hidden):
+            _shuffle_turns(learner, unit)
+        if learner.trials >= members * learner.settings.repeats:
+            for unit in range(hidden):
+                _sort(learner.subpopulations[unit], learner.scores[unit])
+                _breed(learner, unit)
+            learner.trials = 0
+
+
+@kernel
+def _shuffle_turns(learner: Record, unit: int) -> None:
+    turns = learner.turns[unit]
+    for place in range(len(turns) - 1, 0, -1):
+        other = below(learner.stream, place + 1)
+        turns[place], turns[other] = turns[other], turns[place]
+
+
+@kernel
+def _sort(members: Floats, scores: Floats) -> None:
+    """Put the fittest members first. Equals keep their order."""
+    for start in range(1, len(scores)):
+        place = start
+        while place and scores[place] > scores[place - 1]:
+            scores[place], scores[place - 1] = scores[place - 1], scores[place]
+            upper, lower = members[place - 1], members[place]
+            for gene in range(len(upper)):
+                upper[gene], lower[gene] = lower[gene], upper[gene]
+            place -= 1
+
+
+@kernel
+def _breed(learner: Record, unit: int) -> None:
+    """Replace the weaker half by children of the fittest quarter: one cut, and Cauchy noise."""
+    members, stream = learner.subpopulations[unit], learner.stream
+    parents, genes = max(2, len(members) // 4), members.shape[1]
+    for child in members[(len(members) + 1) // 2 :]:
+        mother, father = members[below(stream, parents)], members[below(stream, parents)]
+        cut = below(stream, genes)
+        for gene in range(genes):
+            child[gene] = mother[gene] if gene < cut else father[gene]
+            if uniform(stream) < learner.settings.mutation:
+                noise = _MUTATION_SIZE * np.tan(np.pi * (uniform(stream) - 0.5))
+                child[gene] = min(max(child[gene] + noise, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
+        learner.tally.bred += 1
+    for member in range(len(members)):
+        learner.scores[unit, member] = 0.0

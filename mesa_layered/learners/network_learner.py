@@ -1,0 +1,132 @@
+"""A learner that evolves a neural network in the course of its life."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.learners import network_rules
+from mesa_layered.learners.record_learner import RecordLearner
+
+_OF_A_GENERATION = ["scores", "trials", "trial_reward", "trial_steps", "trial_episodes"]
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class NetworkPreset:
+    """The settings of a `NetworkLearner`.
+
+    Attributes:
+        hidden: How many hidden units it has, and so subpopulations.
+        members: The size of each subpopulation.
+        trial: The most rewards that one network is tried for. Its fitness is their sum.
+        episodes: If not 0, a trial also ends after so many rewards with ``last=True``.
+        repeats: In how many networks each member is tried before a generation ends.
+        mutation: The chance that a child's weight is moved.
+    """
+
+    hidden: int = 4
+    members: int = 12
+    trial: int = 8
+    episodes: int = 0
+    repeats: int = 2
+    mutation: float = 0.2
+
+    def __post_init__(self) -> None:
+        checks.whole_number("hidden", self.hidden, 1, 200)
+        checks.whole_number("members", self.members, 4, 500)
+        checks.whole_number("episodes", self.episodes, 0)
+        checks.number("mutation", self.mutation, 0, 1)
+        for name in ("trial", "repeats"):
+            checks.whole_number(name, getattr(self, name), 1, 10**12)
+
+
+class NetworkLearner(RecordLearner):
+    """Takes the action that a network values most, and evolves the network by ESP.
+
+    It judges whole trials and not single actions, so rewards may come late. Learners that act in
+    step and share their rewards coevolve, which is multi-agent ESP.
+
+    >>> learner = NetworkLearner(n_actions=2, rng=0)
+    >>> for step in range(3000):
+    ...     warm = step % 2
+    ...     learner.reward(learner.act([warm]) == warm)
+    >>> learner.frozen = True
+    >>> learner.act([0]), learner.act([1])
+    (0, 1)
+
+    Args:
+        n_actions: Actions are the numbers 0 to ``n_actions - 1``.
+        rng: A NumPy generator, such as ``model.rng``, or an integer. It is drawn from once.
+        features: As for `CaseLearner`.
+        per_action: Whether a situation has a row for each action, as seen when taking it. One
+            output then values them all, which is how a symmetry is put to use.
+        preset: Its settings.
+    """
+
+    __slots__ = ()
+
+    _kind = "network"
+    _knowledge: ClassVar = ["units", "subpopulations"]
+    _moment: ClassVar = ["turns", *_OF_A_GENERATION]
+    _act = staticmethod(network_rules.act)
+    _reward = staticmethod(network_rules.reward)
+
+    def __init__(
+        self,
+        n_actions: int,
+        *,
+        rng: np.random.Generator | int,
+        features: Sequence[str] | int | None = None,
+        per_action: bool = False,
+        preset: NetworkPreset = NetworkPreset(),
+    ) -> None:
+        checks.subclass("The class of preset", type(preset), NetworkPreset)
+        super().__init__(n_actions, rng, features, per_action, preset)
+
+    @property
+    def size(self) -> int:
+        """The number of members in all its subpopulations, once it has seen a situation."""
+        return self._own["scores"].size if self._own["units"]["count"].any() else 0
+
+    def mutate(self, rate: float, rng: np.random.Generator) -> None:
+        """Draw each weight anew with probability ``rate``."""
+        checks.number("rate", rate, 0, 1)
+        rng, weights = checks.generator(rng), self._own["subpopulations"]
+        np.copyto(weights, rng.normal(size=weights.shape), where=rng.random(weights.shape) < rate)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._preset.hidden} units, {self._n_actions} actions>"
+
+    def _read(self, data: dict[str, Any], whole: bool) -> None:
+        super()._read(data, whole)
+        turns, trials = self._own["turns"], self._own["trials"].item()
+        if (np.sort(turns) != np.arange(turns.shape[-1])).any() or trials < 0:
+            raise ValueError("its order of trials is out of range.")
+
+    def _design(self) -> dict[str, Any]:
+        shape = {name: int(getattr(self._preset, name)) for name in ("hidden", "members")}
+        return super()._design() | shape
+
+    def _record_type(self) -> np.dtype[np.void]:
+        return network_rules.learner_type(
+            self._n_actions, len(self._features), *self._design().values()
+        )
+
+    def _parts(self, amounts: list[float]) -> dict[str, float]:
+        return {f"hidden unit {number}": amount for number, amount in enumerate(amounts, 1)}
+
+    def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
+        """Take the first parent's subpopulations. Units of two networks would not fit together."""
+        own, rng = self._own, self._generator()
+        if parents and learned:
+            for name in self._knowledge:
+                own[name] = parents[0]._own[name]
+            own["tally"]["inherited"] += self.size
+        else:
+            own["units"] = 0
+            self.mutate(1, rng)
+        for name in _OF_A_GENERATION:
+            own[name] = 0
+        own["turns"] = rng.random(own["turns"].shape).argsort()

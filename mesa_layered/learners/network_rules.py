@@ -1,0 +1,115 @@
+"""How a network learner decides, and how it counts the reward of each trial.
+
+`act` and `reward` are public, for a model's own Numba loop. They take a record array from
+`NetworkLearner.pool` and a row of it.
+"""
+
+import functools
+
+import numpy as np
+
+from mesa_layered.kernels import Floats, Record, Records, Vector, kernel, record, view
+from mesa_layered.learners.choice import (
+    REFUSED,
+    best_action,
+    choice_fields,
+    learn_units,
+    take_in,
+    take_reward,
+    units_field,
+)
+from mesa_layered.learners.esp import end_trial, member_on_trial
+from mesa_layered.learners.scales import spread
+
+_SETTINGS = record(trial="i8", episodes="i8", repeats="i8", mutation="f8", per_action="?")
+
+
+@functools.cache
+def learner_type(
+    n_actions: int, n_features: int, per_action: bool, hidden: int, members: int
+) -> np.dtype[np.void]:
+    """Return the record of one learner.
+
+    A hidden unit's genes are a weight for each feature, a bias, and a weight for each output.
+    """
+    genes = n_features + 1 + (1 if per_action else n_actions)
+    return record(
+        **choice_fields(n_actions, n_features * (n_actions if per_action else 1), hidden),
+        settings=_SETTINGS,
+        units=units_field(n_features),
+        subpopulations=("f8", (hidden, members, genes)),  # each with the fittest first
+        scores=("f8", (hidden, members)),
+        turns=("i8", (hidden, members)),  # the order in which members are tried
+        trials="i8",  # in this generation
+        trial_reward="f8",
+        trial_steps="i8",
+        trial_episodes="i8",
+        inputs=("f8", (n_features,)),
+        signals=("f8", (n_actions, hidden)),
+    )
+
+
+@kernel
+def act(rows: Records, row: int, situation: Vector) -> int:
+    """Choose an action, or return -1 for a row or a situation that is not fit."""
+    if not take_in(rows, row, situation):
+        return REFUSED
+    learner, last = rows[row], rows[row].last
+    width, per_action = len(learner.inputs), learner.settings.per_action
+    if not learner.frozen:
+        learn_units(learner.units, last.situation)
+    for action in range(len(last.values)):
+        if per_action or action == 0:
+            _excite(learner, last.situation[action * width :], learner.signals[action])
+        last.values[action] = _add_up(learner, action)
+    last.action = best_action(learner)
+    _add_up(learner, last.action)
+    return last.action
+
+
+@kernel
+def reward(rows: Records, row: int, amount: float, is_last: bool) -> bool:
+    """Take a reward. Return False if no decision awaits one, or it is not finite."""
+    if not take_reward(rows, row, amount):
+        return False
+    learner, settings = rows[row], rows[row].settings
+    if not learner.frozen:
+        learner.trial_reward += amount
+        learner.trial_steps += 1
+        learner.trial_episodes += is_last
+        if learner.trial_steps >= settings.trial or 0 < settings.episodes <= learner.trial_episodes:
+            end_trial(learner)
+    return True
+
+
+@view
+def _genes(learner: Record, unit: int) -> Floats:
+    """Return the genes of a hidden unit: those on trial or, when frozen, the fittest."""
+    return learner.subpopulations[unit, 0 if learner.frozen else member_on_trial(learner, unit)]
+
+
+@kernel
+def _excite(learner: Record, values: Floats, signals: Floats) -> None:
+    inputs = learner.inputs
+    for feature in range(len(inputs)):
+        moments = learner.units[feature]
+        inputs[feature] = min(max((values[feature] - moments.mean) / spread(moments), -1e6), 1e6)
+    for unit in range(len(signals)):
+        genes = _genes(learner, unit)
+        total = genes[len(inputs)]
+        for feature in range(len(inputs)):
+            total += genes[feature] * inputs[feature]
+        signals[unit] = total / (1 + abs(total))
+
+
+@kernel
+def _add_up(learner: Record, action: int) -> float:
+    """Return an action's value, and leave each unit's part in it."""
+    per_action, parts, total = learner.settings.per_action, learner.last.parts, 0.0
+    output, seen = (0, action) if per_action else (action, 0)
+    for unit in range(len(parts)):
+        parts[unit] = (
+            learner.signals[seen, unit] * _genes(learner, unit)[len(learner.inputs) + 1 + output]
+        )
+        total += parts[unit]
+    return total

@@ -1,0 +1,224 @@
+"""A learner for rewards that come late, or to a whole team."""
+
+import base64
+import copy
+import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mesa_layered import checks
+from mesa_layered.kernels import Records
+from mesa_layered.learners import table_rules, tiles
+from mesa_layered.learners.record_learner import RecordLearner
+from mesa_layered.records import fill, plain
+from mesa_layered.streams import draw_seed
+
+_ENTRY = np.dtype([("slot", "<u4"), ("weight", "<f4")])
+_OF_TABLES = ["units", "round"]
+_OF_THE_QUEUE = ["queued", "errors", "steps", "queue"]
+_GENES = ("step", "exploration")
+_GENE_STEP, _GENE_LIMIT = 0.1, 0.7  # in logarithms, so a setting can halve or double
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class TablePreset:
+    """The settings of a `TableLearner`.
+
+    Attributes:
+        discount: What a reward is worth for each decision that it lies ahead.
+        step: The share of an error that is corrected at first.
+        exploration: The chance of a random action at first.
+        half_life: The decisions after which both have halved. After ten times as many, a
+            twenty-sixth is left.
+    """
+
+    discount: float = 0.5
+    step: float = 0.2
+    exploration: float = 0.1
+    half_life: int = 10_000
+
+    def __post_init__(self) -> None:
+        for name in ("discount", "step", "exploration"):
+            checks.number(name, getattr(self, name), 0, 1)
+        checks.whole_number("half_life", self.half_life, 1)
+
+
+class TableLearner(RecordLearner):
+    """Learns by temporal differences what each action leads to, as a sum of table entries.
+
+    >>> learner = TableLearner(n_actions=2, rng=0)
+    >>> for episode in range(300):
+    ...     sown = learner.act([0])
+    ...     learner.reward(-0.1 * sown)  # sowing costs now, and pays at the harvest
+    ...     _ = learner.act([1 + sown])
+    ...     learner.reward(sown, last=True)
+    >>> learner.frozen = True
+    >>> learner.act([0])
+    1
+
+    Args:
+        n_actions: Actions are the numbers 0 to ``n_actions - 1``.
+        rng: A NumPy generator, such as ``model.rng``, or an integer. It is drawn from once.
+        features: As for `CaseLearner`.
+        per_action: Whether a situation has a row for each action, as seen when taking it. All
+            actions then share the tables, which is how a symmetry is put to use.
+        labels: Whether each value names one entry. By default values are measurements, which it
+            sorts into tables of each feature, of pairs and of all.
+        capacity: How many entries there is room for, a power of two. Beyond it they share places.
+        preset: Its settings.
+    """
+
+    __slots__ = ("_capacity", "_labels", "_team")
+
+    _kind = "table"
+    _knowledge: ClassVar = ["genes"]
+    _moment: ClassVar = ["taken", "is_open", "owed", "round"]
+    _act = staticmethod(table_rules.act)
+    _reward = staticmethod(table_rules.reward)
+
+    def __init__(
+        self,
+        n_actions: int,
+        *,
+        rng: np.random.Generator | int,
+        features: Sequence[str] | int | None = None,
+        per_action: bool = False,
+        labels: bool = False,
+        capacity: int = 2**14,
+        preset: TablePreset = TablePreset(),
+    ) -> None:
+        checks.subclass("The class of preset", type(preset), TablePreset)
+        self._labels = checks.flag("labels", labels)
+        self._capacity = checks.whole_number("capacity", capacity, 2**10, 2**26)
+        if self._capacity.bit_count() > 1:
+            raise ValueError(f"capacity must be a power of two, such as 2**16, got {capacity}.")
+        self._team: list[Records] = []  # holds the tables, which may be made after the team is
+        super().__init__(n_actions, rng, features, per_action, preset)
+
+    def teammate(self, *, rng: np.random.Generator | int) -> Self:
+        """Return a learner with the same tables. A team learns from the mean of its errors.
+
+        So give all its members the same reward.
+        """
+        mate = copy.copy(self)
+        mate._allocate(self._features, draw_seed(checks.generator(rng)))
+        return mate
+
+    @property
+    def size(self) -> int:
+        """The number of entries in use."""
+        return int(self._tables["used"].item())
+
+    @property
+    def genes(self) -> dict[str, float]:
+        """Its inborn factors on ``step`` and on ``exploration``, which an `OuterGA` evolves."""
+        return {name: float(np.exp(x)) for name, (x,) in plain(self._own["genes"]).items()}
+
+    @property
+    def storage(self) -> tuple[Records, int, Records]:
+        """The record array, the row and the tables that compiled rules take. See `pool`."""
+        return self._rows, self._row, self._tables
+
+    def mutate(self, rate: float, rng: np.random.Generator) -> None:
+        """Move each gene a little, with probability ``rate``."""
+        checks.number("rate", rate, 0, 1)
+        rng, genes = checks.generator(rng), self._own["genes"]
+        for name in _GENES:
+            moved = genes[name] + (rng.random() < rate) * rng.normal(0, _GENE_STEP)
+            genes[name] = moved.clip(-_GENE_LIMIT, _GENE_LIMIT)
+
+    def copy(self) -> Self:
+        """Return a learner in the same state, with tables of its own."""
+        twin = super().copy()
+        twin._team.append(self._tables.copy())
+        return twin
+
+    def restore(self, earlier: Self) -> None:
+        """Go back to the state of a `copy` made earlier. That takes its teammates' tables back."""
+        super().restore(earlier)
+        self._team[:] = (
+            self._team if self._tables.dtype == earlier._tables.dtype else [earlier._tables.copy()]
+        )
+        self._tables[:] = earlier._tables
+
+    def to_data(self) -> dict[str, Any]:
+        """See `RecordLearner`. The entries are pairs of 4-byte slots and weights, in base 64."""
+        weights = self._tables["weights"][0]
+        entries = np.rec.fromarrays([np.flatnonzero(weights), weights[weights != 0]], _ENTRY)
+        tables = plain(self._tables[_OF_TABLES + _OF_THE_QUEUE])
+        return super().to_data() | {"tables": tables, "entries": base64.b64encode(entries).decode()}
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.size} entries, {self._n_actions} actions>"
+
+    def _read(self, data: dict[str, Any], whole: bool) -> None:
+        super()._read(data, whole)
+        tables, entries = self._tables, np.frombuffer(base64.b64decode(data["entries"]), _ENTRY)
+        for name in _OF_TABLES + _OF_THE_QUEUE * whole:
+            fill(tables[name], data["tables"][name])
+        slots = entries["slot"], self._own["taken"], tables["queue"]
+        if (
+            max(each.max(initial=0) for each in slots) >= self._capacity
+            or not np.isfinite(entries["weight"]).all()
+            or not 0 <= tables["queued"].item() <= table_rules.QUEUE
+            or tables["round"].item() < 0
+        ):
+            raise ValueError("its tables have a value that is out of range.")
+        tables["weights"][0, entries["slot"]] = entries["weight"]
+        tables["used"] = np.count_nonzero(tables["weights"])
+
+    def _design(self) -> dict[str, Any]:
+        return super()._design() | {"labels": self._labels, "capacity": self._capacity}
+
+    def _tilings(self) -> list[tuple[int, int]]:
+        count = len(self._features)
+        return [(feature, -1) for feature in range(count)] if self._labels else tiles.tilings(count)
+
+    def _record_type(self) -> np.dtype[np.void]:
+        length = len(self._features) * self._views
+        return table_rules.learner_type(self._n_actions, length, len(self._tilings()))
+
+    @property
+    def _tables(self) -> Records:
+        return self._team[0]
+
+    def _stranger(self) -> Self:
+        twin = super()._stranger()
+        twin._team = []
+        return twin
+
+    def _allocate(self, features: tuple[str, ...], seed: int) -> None:
+        """Make a new record, and tables too unless a teammate has made them."""
+        team, known = self._team, len(self._tables["units"][0]) if self._team else 0
+        if known and features and known != len(features):
+            raise ValueError(f"Its teammates have {known} features, and it has {len(features)}.")
+        self._features = features
+        shape = len(features), len(self._tilings()), self._capacity * bool(features)
+        self._team = [np.zeros(1, table_rules.tables_type(*shape))]
+        super()._allocate(features, seed)
+        if not known:
+            team[:] = self._team
+        self._team = team
+
+    def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
+        """Take the first parent's tables, unless they are the team's, and genes between all."""
+        own, tables = self._own, self._tables
+        for name in _GENES:
+            own["genes"][name] = np.mean([parent._own["genes"][name] for parent in parents] or 0)
+        if parents:
+            self.mutate(1, self._generator())
+        if parents and parents[0]._tables is tables:
+            return
+        own["is_open"], own["round"] = False, -1
+        tables[:] = parents[0]._tables if parents and learned else 0
+        tables["tilings"], tables["queued"], tables["errors"] = self._tilings(), 0, 0
+        own["tally"]["inherited"] += self.size
+
+    def _parts(self, amounts: list[float]) -> dict[str, float]:
+        parts: dict[str, float] = defaultdict(float)
+        for tiling, amount in zip(self._tilings(), amounts, strict=True):
+            parts[tiles.name_of(tiling, self._features)] += amount
+        return dict(parts)

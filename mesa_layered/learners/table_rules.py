@@ -1,0 +1,149 @@
+"""How a table learner decides and learns: Q-learning on a sum of table entries.
+
+`act` and `reward` are public, for a model's own Numba loop. They take a record array from
+`TableLearner.pool`, a row of it, and the tables of that learner's `storage`.
+"""
+
+import functools
+
+import numpy as np
+
+from mesa_layered.kernels import Record, Records, Vector, kernel, record
+from mesa_layered.learners.choice import (
+    REFUSED,
+    best_action,
+    choice_fields,
+    learn_units,
+    take_in,
+    take_reward,
+    units_field,
+)
+from mesa_layered.learners.tiles import find_keys, tilings_field
+from mesa_layered.streams import below, uniform
+
+QUEUE = 16
+"""The most teammates whose errors are averaged at once."""
+
+_SETTINGS = record(
+    discount="f8", step="f8", exploration="f8", half_life="f8", per_action="?", labels="?"
+)
+_GENES = record(step="f8", exploration="f8")  # the logarithms of factors on the settings
+_HALVING = np.sqrt(2) - 1
+
+
+@functools.cache
+def learner_type(n_actions: int, length: int, entries: int) -> np.dtype[np.void]:
+    """Return the record of one learner. A value is the sum of so many entries."""
+    return record(
+        **choice_fields(n_actions, length, entries),
+        settings=_SETTINGS,
+        genes=_GENES,
+        slots=("u4", (n_actions, entries)),  # those of each action, in this situation
+        taken=("u4", (entries,)),  # those of the action whose value has yet to be corrected
+        is_open="?",  # whether there is such an action
+        owed="f8",  # its reward
+        round="i8",  # the last in which it put an error in the queue
+    )
+
+
+@functools.cache
+def tables_type(n_features: int, entries: int, capacity: int) -> np.dtype[np.void]:
+    """Return the record of what a learner knows, or a team."""
+    return record(
+        units=units_field(n_features),
+        tilings=tilings_field(entries),
+        used="i8",
+        round="i8",
+        queued="i8",
+        errors="f8",  # the sum of those in the queue
+        steps=("f8", (QUEUE,)),
+        queue=("u4", (QUEUE, entries)),
+        weights=("f4", (capacity,)),
+    )
+
+
+@kernel
+def act(rows: Records, row: int, tables: Records, situation: Vector) -> int:
+    """Choose an action, or return -1 for a row or a situation that is not fit."""
+    if not take_in(rows, row, situation):
+        return REFUSED
+    learner, table, last = rows[row], tables[0], rows[row].last
+    if not learner.frozen and not learner.settings.labels:
+        learn_units(table.units, last.situation)
+    find_keys(learner, table)
+    for action in range(len(last.values)):
+        last.values[action] = _value(table, learner.slots[action])
+    last.action, last.explored = best_action(learner), False
+    if not learner.frozen:
+        _learn_and_explore(learner, table)
+    for entry in range(len(last.parts)):
+        last.parts[entry] = table.weights[learner.slots[last.action, entry]]
+    return last.action
+
+
+@kernel
+def reward(rows: Records, row: int, tables: Records, amount: float, is_last: bool) -> bool:
+    """Take a reward. Return False if no decision awaits one, or it is not finite."""
+    if not take_reward(rows, row, amount):
+        return False
+    learner = rows[row]
+    if learner.is_open and not learner.frozen:
+        learner.owed = amount
+        if is_last:
+            _post_error(learner, tables[0], 0.0)
+    return True
+
+
+@kernel
+def _value(table: Record, slots: Records) -> float:
+    total = 0.0
+    for slot in slots:
+        total += table.weights[slot]
+    return total
+
+
+@kernel
+def _youth(learner: Record, table: Record) -> float:
+    """Return the share that is left of the step and of exploration."""
+    return 1 / (1 + _HALVING * table.round / learner.settings.half_life) ** 2
+
+
+@kernel
+def _learn_and_explore(learner: Record, table: Record) -> None:
+    last, settings = learner.last, learner.settings
+    if learner.is_open:
+        _post_error(learner, table, settings.discount * last.values[last.action])
+    chance = settings.exploration * np.exp(learner.genes.exploration) * _youth(learner, table)
+    if uniform(learner.stream) < chance:
+        last.action, last.explored = below(learner.stream, len(last.values)), True
+    for entry in range(len(learner.taken)):
+        learner.taken[entry] = learner.slots[last.action, entry]
+    learner.is_open, learner.owed = True, 0.0
+
+
+@kernel
+def _post_error(learner: Record, table: Record, future: float) -> None:
+    """Queue the error of the open action. A round ends when a learner comes for the second time."""
+    if learner.round == table.round or table.queued == QUEUE:
+        _correct(table)
+    place = table.queued
+    table.errors += learner.owed + future - _value(table, learner.taken)
+    step = min(1.0, learner.settings.step * np.exp(learner.genes.step)) * _youth(learner, table)
+    table.steps[place] = step / len(learner.taken)
+    for entry in range(len(learner.taken)):
+        table.queue[place, entry] = learner.taken[entry]
+    table.queued, learner.round, learner.is_open = place + 1, table.round, False
+
+
+@kernel
+def _correct(table: Record) -> None:
+    """Move the entries of all the queued actions by their mean error: a team learns as one."""
+    error = table.errors / max(table.queued, 1)
+    for place in range(table.queued):
+        # Teammates often correct the same entries, which a large team would overshoot.
+        change = error * table.steps[place] * min(1.0, 4 / table.queued)
+        for slot in table.queue[place]:
+            before = table.weights[slot]
+            table.weights[slot] = min(max(before + change, -1e37), 1e37)
+            table.used += np.int64(table.weights[slot] != 0) - np.int64(before != 0)
+    table.queued, table.errors, table.round = 0, 0.0, table.round + 1

@@ -1,0 +1,193 @@
+"""Letting a stack command the team: it ranks the fires for all, or dispatches each brigade."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mesa_layered import checks
+from mesa_layered.kernels import Floats, Records, kernel, unchecked
+from mesa_layered.layers import LayerStack
+from mesa_layered.layers.machine import DONE, Machine, copy, run
+from mesa_layered.layers.plan import Plan
+from mesa_layered.rescue.brigades import NOTHING, Fleet
+from mesa_layered.rescue.fire.heat import Flames
+from mesa_layered.rescue.observation import (
+    FIRE,
+    INPUTS,
+    KINDS,
+    LINKS,
+    VARIABLES,
+    Sight,
+    look,
+    look_at_options,
+    make_sight,
+    observe,
+    parts_for,
+)
+from mesa_layered.rescue.policies.dispatch import dispatch
+from mesa_layered.rescue.policies.scripts import DISPATCHING, RANKING
+from mesa_layered.rescue.town import Town
+
+_KINDS_OF_ORDERS = {"rank": "fire", "appeal": "option", "crew": "fire", "site_crew": "site"}
+_FIRST_CAPACITY = 1500
+_ABSENT = -1
+
+
+def orders_of(stack: LayerStack) -> tuple[str, ...]:
+    """Name the outputs of a stack that the team follows."""
+    if "appeal" not in stack.kinds:
+        return ("rank",)
+    return tuple(name for name in ("appeal", "crew", "site_crew") if name in stack.kinds)
+
+
+def check_stack(stack: LayerStack) -> LayerStack:
+    """Return a stack, if it is trained, asks only for what can be seen, and gives orders."""
+    if "row" in stack.inputs:
+        raise ValueError(
+            "Build a policy with inputs=INPUTS, links=LINKS, from mesa_layered.rescue."
+        )
+    for kind, names in stack.inputs.items():
+        seen = INPUTS[checks.one_of("kind of row", kind, INPUTS)]
+        for name in names:
+            checks.one_of(f"input of {kind}:", name, seen)
+    links = {kind: LINKS.get(kind) for kind in (*stack.links, *stack.inputs.keys() & LINKS)}
+    if stack.links != links:
+        raise ValueError(f"The links of a policy must be as in {LINKS}, got {dict(stack.links)}.")
+    for name in orders_of(stack):
+        if (kind := stack.kinds.get(name, "")) != (wanted := _KINDS_OF_ORDERS[name]):
+            hint = f"This one's is for each {kind}" if kind else "Or give each option an 'appeal'"
+            raise ValueError(f"A policy needs an output named {name!r} for each {wanted}. {hint}.")
+    if not stack.trained:
+        raise ValueError("The policy has layers that are not trained. Call its train() first.")
+    return stack
+
+
+class _Feed(NamedTuple):
+    """Where a `Sight` has what a machine takes, and where the machine leaves its orders.
+
+    Attributes:
+        parts: What to look at, besides the fires.
+        options: Whether to look at the brigades' options too.
+        kinds: The place in `KINDS` of each of the machine's kinds.
+        inputs: For each of its inputs, the place in `VARIABLES` and that of the kind.
+        ends: For each of its ends, the link's kind and 0 or 1.
+        orders: Its rows for the rank or the appeal, the crew and the site's crew.
+    """
+
+    parts: tuple[bool, bool, bool]
+    options: bool
+    kinds: NDArray[np.int64]
+    inputs: NDArray[np.int64]
+    ends: NDArray[np.int64]
+    orders: tuple[int, int, int]
+
+
+def _feed_for(plan: Plan, order: str) -> _Feed:
+    names = {*plan.inputs, *plan.rows}
+    inputs = [(VARIABLES.index(x), KINDS.index(k)) for k in plan.inputs for x in plan.inputs[k]]
+    ends = [(KINDS.index(link), end) for link in plan.links for end in (0, 1)]
+    first, crew, site_crew = (plan.rows.get(x, _ABSENT) for x in (order, "crew", "site_crew"))
+    return _Feed(
+        parts_for(names),
+        "brigade" in names,
+        kinds=np.array([KINDS.index(kind) for kind in plan.inputs], np.int64),
+        inputs=np.array(inputs, np.int64),
+        ends=np.array(ends, np.int64).reshape(-1, 2),
+        orders=(first, crew, site_crew),
+    )
+
+
+class Commander:
+    """Runs a stack on what can be seen and sets the targets: compiled, if all its layers can be."""
+
+    def __init__(self, stack: LayerStack, town: Town, flames: Flames, fleet: Fleet) -> None:
+        self.stack, self.orders = stack, orders_of(stack)
+        self.plan = stack.plan(*self.orders)
+        self.script = RANKING if self.orders == ("rank",) else DISPATCHING
+        self._scene, self._sight = (town, flames, fleet), make_sight(town)
+        self._machine = None if self.plan.needs_python else self.plan.machine(_FIRST_CAPACITY)
+        self._feed = _feed_for(self.plan, self.orders[0])
+
+    def runs(self, stack: LayerStack) -> bool:
+        """Tell whether a stack is the one that it was made for, neither changed nor retrained."""
+        return self.orders[0] in stack.kinds and stack.plan(*self.orders) is self.plan
+
+    def command(self, teams: Records) -> None:
+        """Set the team's target, or each free brigade's."""
+        if self._machine is None or not _command(
+            *self._scene, self._sight, self._feed, self._machine, teams
+        ):
+            self._command_in_python(teams)
+
+    def _command_in_python(self, teams: Records) -> None:
+        """It is also how a fault gets its name, and how the compiled way gets more room."""
+        town, flames, fleet = self._scene
+        seen = observe(*self._scene)
+        given, rows = self.stack(seen, *self.orders), len(seen["fire"]) * len(fleet.brigades)
+        if rows > self._sight.values.shape[1]:
+            self._sight = make_sight(town, 2 * rows)
+        look(town, flames, len(fleet.brigades), self._feed.parts, self._sight)
+        look_at_options(town, fleet, self._sight)
+        if self._machine is not None:
+            self._machine = self.plan.machine(2 * int(self._sight.counts.max()))
+        orders = (given.get(x, np.empty(0)) for x in (self.orders[0], "crew", "site_crew"))
+        _follow(town, fleet.brigades, self._sight, teams, *map(np.ascontiguousarray, orders))
+
+
+@unchecked
+@kernel
+def _command(
+    town: Town,
+    flames: Flames,
+    fleet: Fleet,
+    sight: Sight,
+    feed: _Feed,
+    machine: Machine,
+    teams: Records,
+) -> bool:
+    """Return False, having set nothing, if there is too little room or a layer meets a fault."""
+    look(town, flames, len(fleet.brigades), feed.parts, sight)
+    if feed.options and not look_at_options(town, fleet, sight):
+        return False
+    if not _load(sight, feed, machine) or run(machine, 0) != DONE:
+        return False
+    table, (first, crew, site_crew) = machine.table, feed.orders
+    crews = table[crew, : table.shape[1] * (crew != _ABSENT)]
+    site_crews = table[site_crew, : table.shape[1] * (site_crew != _ABSENT)]
+    _follow(town, fleet.brigades, sight, teams, table[first], crews, site_crews)
+    return True
+
+
+@kernel
+def _load(sight: Sight, feed: _Feed, machine: Machine) -> bool:
+    for index, kind in enumerate(feed.kinds):
+        machine.lengths[index] = sight.counts[kind]
+        if sight.counts[kind] > machine.table.shape[1]:
+            return False
+    for row, (source, kind) in enumerate(feed.inputs):
+        copy(sight.values[source, : sight.counts[kind]], machine.table[row])
+    for row, (kind, end) in enumerate(feed.ends):
+        copy(sight.ends[kind, end, : sight.counts[kind]], machine.ends[row])
+    return True
+
+
+@kernel
+def _follow(
+    town: Town,
+    brigades: Records,
+    sight: Sight,
+    teams: Records,
+    scores: Floats,
+    crews: Floats,
+    site_crews: Floats,
+) -> None:
+    team = teams[0]
+    if team.script == DISPATCHING:
+        dispatch(town, brigades, sight, scores, crews, site_crews)
+        team.dispatched = True
+        return
+    team.target, highest = NOTHING, -np.inf
+    for fire, building in enumerate(sight.subjects[FIRE, : sight.counts[FIRE]]):
+        if scores[fire] > highest and town.reachable[building]:
+            team.target, highest = building, scores[fire]

@@ -1,0 +1,77 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from mesa_layered import CaseLearner, NetworkLearner, TableLearner, check_learner
+
+KINDS = {
+    "cases": lambda seed: CaseLearner(3, rng=seed),
+    "fuzzy cases": lambda seed: CaseLearner(3, rng=seed, preset="fuzzy"),
+    "tables": lambda seed: TableLearner(3, rng=seed),
+    "network": lambda seed: NetworkLearner(3, rng=seed),
+}
+
+
+@pytest.fixture(params=KINDS)
+def make(request):
+    return KINDS[request.param]
+
+
+def live(learner, steps, reward_scale=1.0, feature_scale=1.0):
+    actions = []
+    for x, y in np.random.default_rng(0).random((steps, 2)).tolist():
+        actions.append(learner.act([x * feature_scale, y]))
+        learner.reward(reward_scale * (actions[-1] == int(3 * x)))
+    return actions
+
+
+def test_each_learner_keeps_every_promise(make):
+    check_learner(make)
+
+
+def test_units_make_no_difference(make):
+    assert live(make(0), 2000) == live(make(0), 2000, reward_scale=1024, feature_scale=1 / 64)
+
+
+def test_a_learner_goes_on_alike_after_pickling_and_pooling(make):
+    learner, other = make(0), make(1)
+    for each in (learner, other):
+        live(each, 300)
+    twin = pickle.loads(pickle.dumps(learner))
+    learner.pool([other, learner])
+    assert live(learner, 300) == live(twin, 300)
+
+
+def test_a_newborn_has_its_parents_knowledge_and_a_stream_of_its_own(make):
+    parent = make(0)
+    assert parent.offspring().size == 0
+    live(parent, 2000)
+    one, other = parent.offspring(), parent.offspring()
+    assert one.size > 0 == parent.offspring(learned=False).size
+    assert one.to_data()["stream"] != other.to_data()["stream"]
+
+
+@pytest.mark.parametrize(
+    ("method", "fault", "promise"),
+    [
+        ("act", lambda self, situation: CaseLearner.act(self, situation) + 1, "return actions"),
+        ("copy", lambda self: self, "keep no trace"),
+        ("forget", lambda self: None, "size 0 after forget"),
+        ("mutate", lambda self, rate, rng: None, "changed by mutate"),
+    ],
+)
+def test_the_check_names_a_broken_promise(method, fault, promise):
+    broken = type("Broken", (CaseLearner,), {method: fault})
+    with pytest.raises(AssertionError, match=promise):
+        check_learner(lambda seed: broken(3, rng=seed), steps=500)
+
+
+def test_a_learner_of_another_kind_or_shape_is_refused():
+    data = {name: make(0).to_data() for name, make in KINDS.items()}
+    with pytest.raises(ValueError, match="made for a table learner, not a case learner"):
+        KINDS["cases"](0).load_data(data["tables"])
+    with pytest.raises(ValueError, match="capacity"):
+        TableLearner(3, rng=0, capacity=1024).load_data(data["tables"])
+    with pytest.raises(TypeError, match="must be a NetworkLearner"):
+        KINDS["network"](0).inherit(KINDS["tables"](0))

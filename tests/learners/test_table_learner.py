@@ -1,0 +1,115 @@
+import dataclasses
+
+import numpy as np
+import pytest
+
+from mesa_layered import TableLearner, TablePreset
+
+STEADY = TablePreset(discount=0.5, step=0.5, exploration=0, half_life=10**15)
+
+
+def labelled(preset=STEADY):
+    return TableLearner(1, rng=0, features=2, labels=True, preset=preset)
+
+
+def value(learner, situation):
+    twin = learner.copy()
+    twin.frozen = True
+    twin.act(situation)
+    return twin.explain().values[0]
+
+
+def episode(learner, *steps):
+    for number, (situation, reward) in enumerate(steps, 1):
+        learner.act(situation)
+        learner.reward(reward, last=number == len(steps))
+
+
+def test_errors_are_corrected_as_worked_by_hand():
+    learner = labelled()
+    episode(learner, ([1, 2], 0), ([3, 4], 8))
+    episode(learner, ([5, 6], 0))  # a round is corrected when the next begins
+    assert (value(learner, [1, 2]), value(learner, [3, 4])) == (0, pytest.approx(4))
+    assert value(learner, [4, 9]) == pytest.approx(2)  # a label is one entry, wherever it stands
+    episode(learner, ([1, 2], 1), ([3, 4], 8))
+    assert value(learner, [1, 2]) == pytest.approx(0.5 * (1 + 0.5 * 4))
+
+
+def test_a_team_learns_from_its_mean_error():
+    one = labelled()
+    other = one.teammate(rng=1)
+    for rewards in ((8, 0), (0, 0)):
+        episode(one, ([1, 2], rewards[0]))
+        episode(other, ([3, 4], rewards[1]))
+    assert value(one, [1, 2]) == value(one, [3, 4]) == value(other, [3, 4]) == pytest.approx(2)
+
+
+def test_the_step_halves_at_its_half_life():
+    learner = labelled(dataclasses.replace(STEADY, half_life=100))
+    for _ in range(100):
+        episode(learner, ([7, 8], 0))
+    episode(learner, ([1, 2], 8))
+    episode(learner, ([7, 8], 0))
+    assert value(learner, [1, 2]) == pytest.approx(2)
+
+
+@pytest.mark.parametrize(("discount", "arrives"), [(0.9, True), (0.0, False)])
+def test_only_a_discount_finds_a_reward_that_lies_five_steps_ahead(discount, arrives):
+    learner = TableLearner(2, rng=0, preset=TablePreset(discount=discount, exploration=0.5))
+
+    def walk():
+        for place in range(5):
+            if learner.act([place]) == 0:  # a small sure reward ends the walk
+                learner.reward(0.1, last=True)
+                return False
+            learner.reward(float(place == 4), last=place == 4)
+        return True
+
+    for _ in range(5000):
+        walk()
+    learner.frozen = True
+    assert walk() == arrives
+
+
+def test_per_action_carries_a_lesson_over_to_an_action_that_never_paid():
+    learner = TableLearner(3, rng=0, per_action=True)
+    for step in range(500):
+        rows = np.eye(3)[step % 2, :, None]
+        learner.reward(rows[learner.act(rows), 0], last=True)
+    learner.frozen = True
+    assert learner.act([[0], [0], [1]]) == 2
+    choice = learner.explain()
+    assert sum(choice.parts.values()) == pytest.approx(choice.values[2])
+    with pytest.raises(ValueError, match="3 rows of one length"):
+        learner.act([[0], [1]])
+
+
+def test_a_teammates_child_keeps_the_teams_tables_and_gets_genes_near_its_parents():
+    one = labelled()
+    other = one.teammate(rng=1)
+    for _ in range(2):
+        episode(one, ([1, 2], 8))
+    other.inherit(one)
+    assert other.storage[2] is one.storage[2]
+    assert value(one, [1, 2]) == pytest.approx(4)
+    assert all(0.6 < gene < 1.6 and gene != 1 for gene in other.genes.values())
+
+
+@pytest.mark.parametrize("damage", [{"entries": "//////////8="}, {"taken": [[2**20, 0]]}])
+def test_saved_tables_that_point_outside_are_refused(damage):
+    learner = labelled()
+    before = learner.to_data()
+    with pytest.raises(ValueError, match="out of range"):
+        learner.load_data(before | damage, whole=True)
+    assert learner.to_data() == before
+
+
+def test_a_team_can_be_made_before_its_features_are_known():
+    one = TableLearner(1, rng=0, labels=True, preset=STEADY)
+    late, odd = one.teammate(rng=1), one.teammate(rng=2)
+    for _ in range(2):
+        episode(one, ([1, 2], 8))
+    late.act([1, 2])
+    assert late.explain().values == pytest.approx([4])
+    with pytest.raises(ValueError, match="Its teammates have 2 features"):
+        odd.act([1, 2, 3])
