@@ -76,7 +76,7 @@ class Learning(NamedTuple):
             return NetworkLearner(N_MOVES, per_action=True, **options)
         if others:
             return others[0].teammate(rng=seed)
-        return TableLearner(N_MOVES, per_action=True, labels=True, capacity=2**18, **options)
+        return TableLearner(N_MOVES, per_action=True, labels=True, capacity=2**20, **options)
 
 
 def _energy_rate(predator: PredatorAgent) -> float:
@@ -90,7 +90,7 @@ LEARNING = {
     "fuzzy-ga": Learning(CaseLearner, "fuzzy", INNER_GA, DEFAULT_OUTER_GA),
     "esp": Learning(
         NetworkLearner,
-        NetworkPreset(trial=100, repeats=3),
+        NetworkPreset(hidden=3, members=32, trial=40, repeats=6, mutation=0.05),
         features=MEASURES,
         write_views=measure_views,
         shares_reward=True,
@@ -100,7 +100,7 @@ LEARNING = {
         TablePreset(discount=0.9, step=0.35, exploration=0.2, half_life=115_000),
         # Teammates' rewards are equal, and settings take long to tell.
         outer_ga=dataclasses.replace(
-            DEFAULT_OUTER_GA, every=10 * CYCLES_PER_GENERATION, fitness=_energy_rate, grace=1
+            DEFAULT_OUTER_GA, every=50 * CYCLES_PER_GENERATION, fitness=_energy_rate, grace=1
         ),
         features=LABELS,
         write_views=label_views,
