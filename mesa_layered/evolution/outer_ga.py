@@ -98,9 +98,10 @@ class OuterGA:
         """End a generation. `Hooks` calls this, and keeps the ``lives``."""
         lives = lives or Lives()
         learners = {x: learner_of(x, self.learner) for x in members(model, self.agents)}
-        lives.note({agent.unique_id: x.tally for agent, x in learners.items()}, self.grace)
+        if self.grace or self.fitness is None:
+            lives.note({agent.unique_id: x.tally for agent, x in learners.items()}, self.grace)
         measured = self._measure(list(learners), lives)
-        grown = [lives.is_adult(agent.unique_id, self.grace) for agent in learners]
+        grown = [not self.grace or lives.is_adult(x.unique_id, self.grace) for x in learners]
         agents, fitness = list(itertools.compress(learners, grown)), measured[grown]
         if len(agents) < 2:
             return Generation(measured)

@@ -1,11 +1,22 @@
 import json
 from pathlib import Path
 
+import mesa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mesa_layered import CaseLearner, compare, load_policy, save_policy, saved, train
+from mesa_layered import (
+    CaseLearner,
+    NetworkLearner,
+    NetworkPreset,
+    TableLearner,
+    compare,
+    load_policy,
+    save_policy,
+    saved,
+    train,
+)
 from mesa_layered.experiments import training
 from mesa_layered.experiments.run import training_seed
 from mesa_layered.pursuit import PursuitModel
@@ -219,6 +230,16 @@ def test_a_foreign_file_is_refused_and_not_run(content, words, tmp_path, monkeyp
     with pytest.raises(ValueError, match=words):
         load_policy(Meadow(), "team.json")
     assert not Path("ran").exists()
+
+
+def test_each_kind_of_learner_of_format_1_still_loads():
+    model = mesa.Model(rng=0)
+    agent = mesa.Agent(model)
+    agent.fuzzy, agent.tables = CaseLearner(2, rng=1), TableLearner(2, rng=1, capacity=1024)
+    agent.network = NetworkLearner(2, rng=1, preset=NetworkPreset(hidden=2, members=8))
+    load_policy(model, SAVED / "learners.json")
+    for learner in (agent.fuzzy, agent.tables, agent.network):
+        assert (learner.act([0]), learner.act([1])) == (0, 1)
 
 
 def test_files_of_format_1_still_load():
