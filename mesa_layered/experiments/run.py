@@ -128,8 +128,8 @@ def metrics_of(job: Job, model: Any) -> dict[str, float]:
         found = {k: v for k, v in last.items() if isinstance(v, _NUMBERS) and k != "seed"}
         if not found:
             raise ValueError(
-                f"{type(model).__name__} collected no numbers. Name its metrics, or give it a "
-                "datacollector with model reporters, and call collect() in step()."
+                f"{type(model).__name__} collected no numbers. Name them with metrics=, or give "
+                "it a datacollector with model reporters, and call collect() in step()."
             )
         return {name: float(value) for name, value in found.items()}
 

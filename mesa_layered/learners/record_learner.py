@@ -286,7 +286,7 @@ class RecordLearner:
         settings = self._own["settings"]
         for name, value in (vars(self._preset) | self._design()).items():
             if name in (settings.dtype.names or ()):
-                settings[name] = value
+                settings[name] = bool(value) if settings.dtype[name].kind == "b" else value
 
     def _fix_features(self, features: tuple[str, ...]) -> None:
         if features and not self._features:
@@ -296,7 +296,9 @@ class RecordLearner:
                 self._rows[name] = before[name]
 
     def _end_to_end(self, situation: Any) -> list[Any]:
-        rows = [as_values(row, self._features) for row in as_values(situation, None)]
+        rows = [
+            as_values(x if np.ndim(x) else [x], self._features) for x in as_values(situation, None)
+        ]
         if len(rows) != self._n_actions or len(set(map(len, rows))) > 1:
             raise ValueError(
                 f"With per_action, a situation is {self._n_actions} rows of one length, got "

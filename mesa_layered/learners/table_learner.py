@@ -17,7 +17,7 @@ from mesa_layered.records import fill, plain
 from mesa_layered.streams import draw_seed
 
 _ENTRY = np.dtype([("slot", "<u4"), ("weight", "<f4")])
-_OF_TABLES = ["units", "round"]
+_OF_TABLES = ["units", "round", "rewards", "usual"]
 _OF_THE_QUEUE = ["queued", "errors", "steps", "queue"]
 _GENES = ("step", "exploration")
 _GENE_STEP, _GENE_LIMIT = 0.1, 0.7  # in logarithms, so a setting can halve or double
@@ -65,13 +65,13 @@ class TableLearner(RecordLearner):
         features: As for `CaseLearner`.
         per_action: Whether a situation has a row for each action, as seen when taking it. All
             actions then share the tables, which is how a symmetry is put to use.
-        labels: Whether each value names one entry. By default values are measurements, which it
-            sorts into tables of each feature, of pairs and of all.
+        labels: Whether each value names an entry of its feature's table; or ``"shared"``, of one
+            table for all. By default values are measurements, which it sorts into tables itself.
         capacity: How many entries there is room for, a power of two. Beyond it they share places.
         preset: Its settings.
     """
 
-    __slots__ = ("_capacity", "_labels", "_team")
+    __slots__ = ("_capacity", "_has_mates", "_labels", "_team")
 
     _kind = "table"
     _knowledge: ClassVar = ["genes"]
@@ -86,12 +86,15 @@ class TableLearner(RecordLearner):
         rng: np.random.Generator | int,
         features: Sequence[str] | int | None = None,
         per_action: bool = False,
-        labels: bool = False,
+        labels: bool | str = False,
         capacity: int = 2**14,
         preset: TablePreset = TablePreset(),
     ) -> None:
         checks.subclass("The class of preset", type(preset), TablePreset)
-        self._labels = checks.flag("labels", labels)
+        self._labels = (
+            labels if labels == "shared" else checks.flag('labels, unless "shared",', labels)
+        )
+        self._has_mates = False
         self._capacity = checks.whole_number("capacity", capacity, 2**10, 2**26)
         if self._capacity.bit_count() > 1:
             raise ValueError(f"capacity must be a power of two, such as 2**16, got {capacity}.")
@@ -103,9 +106,29 @@ class TableLearner(RecordLearner):
 
         So give all its members the same reward.
         """
+        self._has_mates = True
         mate = copy.copy(self)
         mate._allocate(self._features, draw_seed(checks.generator(rng)))
         return mate
+
+    def offspring(self, *mates: Self, learned: bool = True) -> Self:
+        """Return a learner for a newborn. The child of a teammate joins the team."""
+        if not self._has_mates:
+            return super().offspring(*mates, learned=learned)
+        child = self.teammate(rng=self._generator())
+        child.inherit(self, *mates, learned=learned)
+        child.frozen = self.frozen
+        return child
+
+    @classmethod
+    def pool(cls, learners: Sequence[Self]) -> Records:
+        """Move the learners of one team into the rows of a record array, for a compiled loop."""
+        if len({id(learner._team) for learner in learners}) > 1:
+            raise ValueError(
+                "Only teammates can be pooled, as a loop takes one set of tables. "
+                "Give it the storage of each learner instead."
+            )
+        return super().pool(learners)
 
     @property
     def size(self) -> int:
@@ -175,7 +198,9 @@ class TableLearner(RecordLearner):
 
     def _tilings(self) -> list[tuple[int, int]]:
         count = len(self._features)
-        return [(feature, -1) for feature in range(count)] if self._labels else tiles.tilings(count)
+        if not self._labels:
+            return tiles.tilings(count)
+        return [(feature, 0 if self._labels == "shared" else feature) for feature in range(count)]
 
     def _record_type(self) -> np.dtype[np.void]:
         length = len(self._features) * self._views
@@ -187,7 +212,7 @@ class TableLearner(RecordLearner):
 
     def _stranger(self) -> Self:
         twin = super()._stranger()
-        twin._team = []
+        twin._team, twin._has_mates = [], False
         return twin
 
     def _allocate(self, features: tuple[str, ...], seed: int) -> None:
@@ -204,20 +229,24 @@ class TableLearner(RecordLearner):
         self._team = team
 
     def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
-        """Take the first parent's tables, unless they are the team's, and genes between all."""
+        """Take the first parent's tables, unless it has a team's, and genes between all."""
         own, tables = self._own, self._tables
         for name in _GENES:
             own["genes"][name] = np.mean([parent._own["genes"][name] for parent in parents] or 0)
         if parents:
             self.mutate(1, self._generator())
-        if parents and parents[0]._tables is tables:
+        if parents and self._has_mates:
             return
         own["is_open"], own["round"] = False, -1
         tables[:] = parents[0]._tables if parents and learned else 0
-        tables["tilings"], tables["queued"], tables["errors"] = self._tilings(), 0, 0
+        tables["tilings"] = self._tilings()
+        if tables["queued"].item():
+            table_rules.settle(tables)
         own["tally"]["inherited"] += self.size
 
     def _parts(self, amounts: list[float]) -> dict[str, float]:
+        if self._labels:
+            return dict(zip(self._features, amounts, strict=True))
         parts: dict[str, float] = defaultdict(float)
         for tiling, amount in zip(self._tilings(), amounts, strict=True):
             parts[tiles.name_of(tiling, self._features)] += amount

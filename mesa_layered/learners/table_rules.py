@@ -53,6 +53,8 @@ def tables_type(n_features: int, entries: int, capacity: int) -> np.dtype[np.voi
         units=units_field(n_features),
         tilings=tilings_field(entries),
         used="i8",
+        rewards=record(count="f8", mean="f8", share_last="f8"),
+        usual="f8",  # what every value starts from
         round="i8",
         queued="i8",
         errors="f8",  # the sum of those in the queue
@@ -78,6 +80,7 @@ def act(rows: Records, row: int, tables: Records, situation: Vector) -> int:
         _learn_and_explore(learner, table)
     for entry in range(len(last.parts)):
         last.parts[entry] = table.weights[learner.slots[last.action, entry]]
+    last.parts[0] += table.usual
     return last.action
 
 
@@ -89,14 +92,33 @@ def reward(rows: Records, row: int, tables: Records, amount: float, is_last: boo
     learner = rows[row]
     if learner.is_open and not learner.frozen:
         learner.owed = amount
+        if not learner.settings.labels:
+            _follow_rewards(learner, tables[0], amount, is_last)
         if is_last:
             _post_error(learner, tables[0], 0.0)
     return True
 
 
 @kernel
+def settle(tables: Records) -> None:
+    """Make the corrections that wait in the queue."""
+    if tables[0].queued:
+        _correct(tables[0])
+
+
+@kernel
+def _follow_rewards(learner: Record, table: Record, amount: float, is_last: bool) -> None:
+    """Keep the usual value at what the mean reward adds up to, lest an offset swamp the entries."""
+    rewards = table.rewards
+    rewards.count += 1
+    rewards.mean += (amount - rewards.mean) / rewards.count
+    rewards.share_last += (is_last - rewards.share_last) / rewards.count
+    table.usual = rewards.mean / max(1 - learner.settings.discount * (1 - rewards.share_last), 1e-3)
+
+
+@kernel
 def _value(table: Record, slots: Records) -> float:
-    total = 0.0
+    total = table.usual
     for slot in slots:
         total += table.weights[slot]
     return total

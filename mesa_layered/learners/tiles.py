@@ -9,7 +9,7 @@ from mesa_layered.kernels import Floats, Record, Records, kernel, record
 from mesa_layered.learners.scales import spread
 from mesa_layered.streams import scramble
 
-_TILING = record(first="i8", second="i8")
+_TILING = record(first="i8", second="i8")  # two features; for a label, the second is its table
 _NONE, _ALL = -1, -2
 _MOST_PAIRS = 28
 _TILINGS_OF_ALL = 4
@@ -58,9 +58,11 @@ def find_keys(learner: Record, table: Record) -> None:
 
 @kernel
 def _key(learner: Record, table: Record, entry: int, values: Floats) -> np.uint64:
+    tiling = table.tilings[entry]
     if learner.settings.labels:
-        return scramble(np.float64(values[entry] + 0.0).view(np.uint64) + np.uint64(1))
-    tiling, key = table.tilings[entry], scramble(np.uint64(entry + 1))
+        own_table = np.uint64(1 + tiling.second)
+        return scramble(np.float64(values[entry] + 0.0).view(np.uint64) + own_table)
+    key = scramble(np.uint64(entry + 1))
     if tiling.first == _ALL:
         for feature in range(len(table.units)):
             key = _with_bin(key, table.units, values, feature, entry, 1.5)

@@ -76,7 +76,7 @@ class Learning(NamedTuple):
             return NetworkLearner(N_MOVES, per_action=True, **options)
         if others:
             return others[0].teammate(rng=seed)
-        return TableLearner(N_MOVES, per_action=True, labels=True, capacity=2**20, **options)
+        return TableLearner(N_MOVES, per_action=True, labels="shared", capacity=2**20, **options)
 
 
 def _energy_rate(predator: PredatorAgent) -> float:

@@ -35,7 +35,8 @@ def test_units_make_no_difference(make):
 
 
 def test_a_learner_goes_on_alike_after_pickling_and_pooling(make):
-    learner, other = make(0), make(1)
+    learner = make(0)
+    other = learner.teammate(rng=1) if isinstance(learner, TableLearner) else make(1)
     for each in (learner, other):
         live(each, 300)
     twin = pickle.loads(pickle.dumps(learner))

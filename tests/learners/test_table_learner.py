@@ -9,7 +9,7 @@ STEADY = TablePreset(discount=0.5, step=0.5, exploration=0, half_life=10**15)
 
 
 def labelled(preset=STEADY):
-    return TableLearner(1, rng=0, features=2, labels=True, preset=preset)
+    return TableLearner(1, rng=0, features=2, labels="shared", preset=preset)
 
 
 def value(learner, situation):
@@ -33,6 +33,41 @@ def test_errors_are_corrected_as_worked_by_hand():
     assert value(learner, [4, 9]) == pytest.approx(2)  # a label is one entry, wherever it stands
     episode(learner, ([1, 2], 1), ([3, 4], 8))
     assert value(learner, [1, 2]) == pytest.approx(0.5 * (1 + 0.5 * 4))
+
+
+def test_labels_of_two_features_have_their_own_tables_unless_shared():
+    learner = TableLearner(1, rng=0, labels=True, preset=STEADY)
+    for _ in range(2):
+        episode(learner, ([0, 1], 8))
+    assert (value(learner, [0, 1]), value(learner, [1, 0])) == (pytest.approx(4), 0)
+
+
+@pytest.mark.parametrize("last", [False, True])
+def test_an_offset_of_the_rewards_costs_nothing(last):
+    def skill(offset):
+        learner, patches = TableLearner(2, rng=0), np.random.default_rng(0).random((3000, 2))
+        meals = []
+        for pair in patches:
+            meals.append(pair[learner.act(pair)])
+            learner.reward(meals[-1] + offset, last=last)
+        return np.mean(meals[2000:])
+
+    assert min(skill(0), skill(1000), skill(-1000)) > 0.63
+
+
+def test_even_a_life_of_one_decision_passes_something_on():
+    learner = labelled()
+    episode(learner, ([1, 2], 8))
+    assert value(learner.offspring(), [1, 2]) == pytest.approx(4)
+
+
+def test_a_teammates_offspring_joins_the_team_and_only_a_team_is_pooled():
+    one = labelled()
+    assert one.offspring().storage[2] is not one.storage[2]
+    child = one.teammate(rng=1).offspring()
+    assert child.storage[2] is one.storage[2] is one.offspring().storage[2]
+    with pytest.raises(ValueError, match="Only teammates"):
+        TableLearner.pool([one, one.copy()])
 
 
 def test_a_team_learns_from_its_mean_error():
@@ -89,7 +124,7 @@ def test_a_teammates_child_keeps_the_teams_tables_and_gets_genes_near_its_parent
     other = one.teammate(rng=1)
     for _ in range(2):
         episode(one, ([1, 2], 8))
-    other.inherit(one)
+    other.inherit(one.copy(), learned=False)
     assert other.storage[2] is one.storage[2]
     assert value(one, [1, 2]) == pytest.approx(4)
     assert all(0.6 < gene < 1.6 and gene != 1 for gene in other.genes.values())

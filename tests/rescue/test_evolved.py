@@ -77,6 +77,8 @@ def test_a_layer_in_python_or_too_little_room_changes_nothing(monkeypatch):
 def test_an_order_of_the_wrong_kind_is_refused():
     with pytest.raises(ValueError, match=r"'appeal' for each option\. This one's is for each fire"):
         targets(constant("appeal", 1, "fieryness"))
+    with pytest.raises(ValueError, match="'crew' would be ignored"):
+        targets(constant("rank", 1, "fieryness"), constant("crew", 1, "fieryness"))
 
 
 def test_on_kobe_it_loses_far_less_than_the_sweep(outside):

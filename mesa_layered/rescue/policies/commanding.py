@@ -54,6 +54,11 @@ def check_stack(stack: LayerStack) -> LayerStack:
     links = {kind: LINKS.get(kind) for kind in (*stack.links, *stack.inputs.keys() & LINKS)}
     if stack.links != links:
         raise ValueError(f"The links of a policy must be as in {LINKS}, got {dict(stack.links)}.")
+    if ignored := sorted(stack.kinds.keys() & _KINDS_OF_ORDERS.keys() - {*orders_of(stack)}):
+        raise ValueError(
+            f"The output {ignored[0]!r} would be ignored. A policy gives a 'rank' alone, or else "
+            "an 'appeal' with any crews."
+        )
     for name in orders_of(stack):
         if (kind := stack.kinds.get(name, "")) != (wanted := _KINDS_OF_ORDERS[name]):
             hint = f"This one's is for each {kind}" if kind else "Or give each option an 'appeal'"
