@@ -176,7 +176,8 @@ class _Flock(WolfSheep):
 
     def __init__(self, *, learner: str = "cases", rng: int | None = None) -> None:
         super().__init__(rng=rng)
-        for sheep in self.agents_by_type[LearningSheep]:
+        flock: Any = self.agents_by_type[LearningSheep]
+        for sheep in flock:
             sheep.learner = LEARNERS[learner](4, self.rng)
         if "cases" not in learner:
             self.hooks.rearrange(lambda hook: hook if hasattr(hook, "grace") else None)
