@@ -1,12 +1,12 @@
 """Components for the ``components`` list of a ``SolaraViz``. Each takes any Mesa model."""
 
 import io
+import warnings
 from typing import Any
 
 import mesa
 import numpy as np
 import solara
-from mesa.visualization.utils import update_counter
 
 from mesa_layered.evolution import Hooks, InnerGA, OuterGA
 from mesa_layered.experiments.parts import by_group, is_learner, parts_of
@@ -15,6 +15,10 @@ from mesa_layered.learners import CaseLearner, Choice
 from mesa_layered.ui.case_tables import all_cases, decision_table
 from mesa_layered.ui.charts import Chart
 from mesa_layered.ui.markup import render, style_sheet
+
+with warnings.catch_warnings():  # Solara finds fault with Mesa 3.3.1's own page
+    warnings.filterwarnings("ignore", "Failed to validate hooks for component ComponentsView")
+    from mesa.visualization.utils import update_counter
 
 _CURVES = ["mean_reward", "fitness_mean", "fitness_max", "mean_cases", "new_case_share", "agents"]
 

@@ -100,7 +100,15 @@ def command(folder, *words):
     )
 
 
-def test_the_command_survives_a_kill_and_ctrl_c(tmp_path):
+@pytest.fixture
+def ctrl_c_is_heard():
+    """A shell makes its background jobs ignore Ctrl-C, and their children would too."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_the_command_survives_a_kill_and_ctrl_c(tmp_path, ctrl_c_is_heard):
     words = ("compare", "--seeds", "150", "--jobs", "1", "--out", "out")
     log = tmp_path / "out" / "runs.sqlite-wal"
     for stop, size in ((signal.SIGKILL, 100_000), (signal.SIGINT, 400_000)):
