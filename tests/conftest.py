@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+# Many tests start a Python, which would else compile pandas and Numba from source each time.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 # No deadline, since the first example of a test may have to compile.
 settings.register_profile("quick", deadline=None, derandomize=True, max_examples=60, database=None)
 settings.load_profile("quick")

@@ -33,15 +33,17 @@ class TablePreset:
         exploration: The chance of a random action at first.
         half_life: The decisions after which both have halved. After ten times as many, a
             twenty-sixth is left.
+        whim: The chance of a random action while frozen, which breaks loops that it never met.
     """
 
     discount: float = 0.5
     step: float = 0.2
     exploration: float = 0.1
     half_life: int = 10_000
+    whim: float = 0.0
 
     def __post_init__(self) -> None:
-        for name in ("discount", "step", "exploration"):
+        for name in ("discount", "step", "exploration", "whim"):
             checks.number(name, getattr(self, name), 0, 1)
         checks.whole_number("half_life", self.half_life, 1)
 

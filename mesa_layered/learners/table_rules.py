@@ -19,13 +19,19 @@ from mesa_layered.learners.choice import (
     units_field,
 )
 from mesa_layered.learners.tiles import find_keys, tilings_field
-from mesa_layered.streams import below, uniform
+from mesa_layered.streams import below, scramble, uniform
 
 QUEUE = 16
 """The most teammates whose errors are averaged at once."""
 
 _SETTINGS = record(
-    discount="f8", step="f8", exploration="f8", half_life="f8", per_action="?", labels="?"
+    discount="f8",
+    step="f8",
+    exploration="f8",
+    half_life="f8",
+    whim="f8",
+    per_action="?",
+    labels="?",
 )
 _GENES = record(step="f8", exploration="f8")  # the logarithms of factors on the settings
 _HALVING = np.sqrt(2) - 1
@@ -41,6 +47,7 @@ def learner_type(n_actions: int, length: int, entries: int) -> np.dtype[np.void]
         slots=("u4", (n_actions, entries)),  # those of each action, in this situation
         taken=("u4", (entries,)),  # those of the action whose value has yet to be corrected
         is_open="?",  # whether there is such an action
+        frozen_decisions="u8",
         owed="f8",  # its reward
         round="i8",  # the last in which it put an error in the queue
     )
@@ -76,7 +83,9 @@ def act(rows: Records, row: int, tables: Records, situation: Vector) -> int:
     for action in range(len(last.values)):
         last.values[action] = _value(table, learner.slots[action])
     last.action, last.explored = best_action(learner), False
-    if not learner.frozen:
+    if learner.frozen:
+        _follow_whim(learner)
+    else:
         _learn_and_explore(learner, table)
     for entry in range(len(last.parts)):
         last.parts[entry] = table.weights[learner.slots[last.action, entry]]
@@ -128,6 +137,15 @@ def _value(table: Record, slots: Records) -> float:
 def _youth(learner: Record, table: Record) -> float:
     """Return the share that is left of the step and of exploration."""
     return 1 / (1 + _HALVING * table.round / learner.settings.half_life) ** 2
+
+
+@kernel
+def _follow_whim(learner: Record) -> None:
+    """Perhaps act at random. The stream stays where it is, so that freezing leaves no trace."""
+    learner.frozen_decisions += np.uint64(1)
+    bits, last = scramble(learner.stream.state ^ learner.frozen_decisions), learner.last
+    if np.int64(bits >> np.uint64(32)) < learner.settings.whim * 2.0**32:
+        last.action, last.explored = bits % np.uint64(len(last.values)), True
 
 
 @kernel

@@ -97,7 +97,7 @@ LEARNING = {
     ),
     "layered-td": Learning(
         TableLearner,
-        TablePreset(discount=0.9, step=0.35, exploration=0.2, half_life=115_000),
+        TablePreset(discount=0.9, step=0.35, exploration=0.2, half_life=115_000, whim=0.005),
         # Teammates' rewards are equal, and settings take long to tell.
         outer_ga=dataclasses.replace(
             DEFAULT_OUTER_GA, every=50 * CYCLES_PER_GENERATION, fitness=_energy_rate, grace=1

@@ -55,6 +55,14 @@ def test_an_offset_of_the_rewards_costs_nothing(last):
     assert min(skill(0), skill(1000), skill(-1000)) > 0.63
 
 
+def test_a_whim_is_that_share_of_random_actions_while_frozen():
+    learner = TableLearner(2, rng=0, preset=TablePreset(whim=0.2))
+    for _ in range(300):
+        learner.reward(learner.act([0]), last=True)
+    learner.frozen = True
+    assert np.mean([learner.act([0]) for _ in range(4000)]) == pytest.approx(0.9, abs=0.02)
+
+
 def test_even_a_life_of_one_decision_passes_something_on():
     learner = labelled()
     episode(learner, ([1, 2], 8))

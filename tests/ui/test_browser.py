@@ -110,9 +110,9 @@ def test_rescue(visit, server, tmp_path):
 
     page.get_by_text("Edit the fuzzy rules").click()
     page.get_by_label("ef is low and area is low").select_option("high")
-    for link in ("Pursuit", "Rescue"):  # which loses no edit
+    for link, setting in (("Pursuit", "predators"), ("Rescue", "brigades")):  # which loses no edit
         page.get_by_role("link", name=link).click()
-        expect(page.locator(".ml-here")).to_have_text(link)
+        page.locator(f"[name={setting}]").wait_for()
     page.get_by_text("Edit the fuzzy rules").click()
     press(page, "Run again")
     expect(page.locator("figcaption")).to_contain_text("neuro-fuzzy-edited")

@@ -1,10 +1,11 @@
 """Why a predator moves as it does."""
 
+import dataclasses
 import functools
 import itertools
 from typing import Any
 
-from mesa_layered.learners import CaseLearner, Choice
+from mesa_layered.learners import CaseLearner, Choice, TableLearner
 from mesa_layered.ui.case_tables import all_cases, decision_table
 from mesa_layered.ui.markup import render
 from mesa_layered.ui.pursuit.chase import Chase
@@ -20,6 +21,8 @@ class Inspector:
     def __init__(self, chase: Chase, predator: int) -> None:
         self._chase, self._predator = chase, predator
         self._learner: Any = chase.model.predators[predator].learner
+        if isinstance(self._learner, TableLearner):  # the map is to show no random moves
+            self._learner.preset = dataclasses.replace(self._learner.preset, whim=0)
 
     def describe(self, cycle: int) -> str:
         """Tell its next move, what is behind it, and its move for every place of the prey."""

@@ -6,8 +6,8 @@
     <label class="ml-timeline">
       <span>Cycle <b class="ml-cycle">{{ timeline.cycle || 0 }}</b></span>
       <input type="range" name="cycle" min="0" :max="timeline.last || 0"
-             :value="dragged === null ? timeline.cycle || 0 : dragged"
-             @input="seek(dragged = +$event.target.value)">
+             :value="sought === null ? timeline.cycle || 0 : sought"
+             @input="seek(+$event.target.value)">
     </label>
     <label>
       <span>Speed</span>
@@ -23,10 +23,10 @@ const PATIENCE = 3000;  // ms, after which a request counts as lost
 
 // One request is under way at a time, so no backlog can build up, and a closed tab asks for nothing.
 module.exports = {
-  data: () => ({playing: true, speed: 15, dragged: null}),
+  data: () => ({playing: true, speed: 15, sought: null}),
   mounted() {
     this.asked = this.timeline.answered;
-    this.askedAt = this.owed = this.steps = 0;
+    this.askedAt = this.owed = 0;
     this.wanted = null;
     this.lastTick = performance.now();
     this.timer = requestAnimationFrame(this.tick);
@@ -37,19 +37,17 @@ module.exports = {
   watch: {
     timeline(now, before) {
       if (now.cycle !== before.cycle) this.owed -= Math.min(now.hold, 2 * this.speed);
-      if (this.wanted === null && now.answered === this.asked) this.dragged = null;
+      if (this.wanted === null && now.answered === this.asked) this.sought = null;
       if (this.askedAt < this.lastTick) this.askIfDue(this.lastTick);  // it is late already
     },
   },
   methods: {
     step() {
-      this.playing = false;
-      this.steps += 1;
+      this.seek((this.sought === null ? this.timeline.cycle : this.sought) + 1);
     },
     seek(cycle) {
       this.playing = false;
-      this.wanted = cycle;
-      this.steps = 0;
+      this.wanted = this.sought = cycle;
     },
     tick(now) {
       this.timer = requestAnimationFrame(this.tick);
@@ -64,9 +62,6 @@ module.exports = {
       if (this.wanted !== null) {
         this.ask({do: "seek", cycle: this.wanted}, now);
         this.wanted = null;
-      } else if (this.steps) {
-        this.ask({do: "seek", cycle: this.timeline.cycle + this.steps}, now);
-        this.steps = 0;
       } else if (this.playing && this.owed >= 1) {
         this.ask({do: "advance", cycles: Math.floor(this.owed)}, now);
         this.owed %= 1;
