@@ -15,11 +15,7 @@ def pursuit(page: Page) -> None:
     slider = page.locator("[name=generation]")
     slider.fill(slider.get_attribute("max") or "")
     settle(page)
-    for cycle in range(600):  # to the moment before the first capture
-        seek(page, cycle + 1)
-        if "captures: 1" in page.locator("figcaption").inner_text():
-            seek(page, cycle)
-            break
+    seek(page, 309)  # when the chase is in the middle of the grid
     click_on(page, BLUE)
 
 

@@ -24,11 +24,14 @@ def _scores(comparison: Comparison) -> Iterator[Table]:
     summary = comparison.summary()
     for label, rows in by_setting(summary[summary["metric"] == "score"], others):
         table = plain_table(
-            f"Score, {label}" if label else "Score", "size", *rows["policy"].unique()
+            f"Score in percent, {label}" if label else "Score in percent",
+            "size",
+            *rows["policy"].unique(),
         )
         for size, group in rows.groupby("site_size"):
             table.add_row(
-                str(size), *(with_margin(row, 1, 3).replace(" ", "") for _, row in group.iterrows())
+                str(size),
+                *(with_margin(row, 100, 1).replace(" ", "") for _, row in group.iterrows()),
             )
         yield table
 

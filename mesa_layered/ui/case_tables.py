@@ -21,7 +21,7 @@ def decision_table(decision: Decision, cases: Cases, actions: Sequence[str] = ()
     # The nearest case is as it stood at the decision. A GA may since have taken it away.
     rows = [nearest, *(cases.case(row) for row in rivals if cases.actions[row] != nearest.action)]
     note = "fired" if decision.reason is Reason.MATCHED else "nearest"
-    return render("cases", decision.features, rows, actions, note)
+    return render("cases", decision.features, rows, actions, note, decision.situation)
 
 
 def all_cases(learner: CaseLearner, actions: Sequence[str] = ()) -> str:
