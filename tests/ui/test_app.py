@@ -18,7 +18,7 @@ def test_only_the_apps_own_address_gets_a_page(origin, shown):
             solara.RoutingProvider(children=[layout], routes=app.routes, pathname="/"),
             handle_error=False,
         )
+        assert bool(page.find(ipyvue.Html, children=["the page"]).widgets) == shown
+        page.close()
     finally:
         headers.value = before
-    assert bool(page.find(ipyvue.Html, children=["the page"]).widgets) == shown
-    page.close()

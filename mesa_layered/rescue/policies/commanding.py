@@ -107,7 +107,7 @@ class Commander:
     """Runs a stack on what can be seen and sets the targets: compiled, if all its layers can be."""
 
     def __init__(self, stack: LayerStack, town: Town, flames: Flames, fleet: Fleet) -> None:
-        self.stack, self.orders = stack, orders_of(stack)
+        self._stack, self.orders = stack, orders_of(stack)
         self.plan = stack.plan(*self.orders)
         self.script = RANKING if self.orders == ("rank",) else DISPATCHING
         self._scene, self._sight = (town, flames, fleet), make_sight(town)
@@ -129,7 +129,7 @@ class Commander:
         """It is also how a fault gets its name, and how the compiled way gets more room."""
         town, flames, fleet = self._scene
         seen = observe(*self._scene)
-        given, rows = self.stack(seen, *self.orders), len(seen["fire"]) * len(fleet.brigades)
+        given, rows = self._stack(seen, *self.orders), len(seen["fire"]) * len(fleet.brigades)
         if rows > self._sight.values.shape[1]:
             self._sight = make_sight(town, 2 * rows)
         look(town, flames, len(fleet.brigades), self._feed.parts, self._sight)
