@@ -87,11 +87,12 @@ class InnerGA:
                 )
             if not learner.features:
                 continue
+            bases, row = learner.storage
             if compiles:
-                breeding.breed_one(*learner.storage, *operators)
+                breeding.breed_one(bases, row, *operators)
             else:
                 own = _UsersOperators(self, operators, learner, rng)
-                interpreted(breeding.breed)(own, *learner.storage)
+                interpreted(breeding.breed)(own, bases, row)
 
 
 @dataclass

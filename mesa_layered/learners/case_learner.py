@@ -24,11 +24,13 @@ from mesa_layered.learners.cases import (
     read_table,
     to_frame,
 )
+from mesa_layered.learners.choice import REFUSED
 from mesa_layered.learners.decision import Decision, Reason
 from mesa_layered.learners.features import feature_names
 from mesa_layered.learners.kin import fitting_features, require_alike
 from mesa_layered.learners.presets import PRESETS, FuzzyPreset, Preset, as_preset
-from mesa_layered.learners.protocol import Tally, refuse_reward
+from mesa_layered.learners.protocol import refuse_reward
+from mesa_layered.learners.row_learner import RowLearner
 from mesa_layered.learners.saving import base_from_data, describe
 from mesa_layered.streams import draw_seed, split
 
@@ -36,7 +38,7 @@ MAX_ACTIONS = 10_000
 MAX_CAP = 100_000
 
 
-class CaseLearner:
+class CaseLearner(RowLearner):
     """Learns which action pays best in which situation, by remembering cases.
 
     A case is a situation, an action and the mean reward that the action has earned there.
@@ -58,20 +60,7 @@ class CaseLearner:
         preset: ``"adaptive"``, ``"fuzzy"`` or ``"paper"``, or a preset of that kind.
     """
 
-    # Slots make it impossible to patch a method on one learner, which compiled loops would miss.
-    __slots__ = (
-        "__weakref__",
-        "_bases",
-        "_cap",
-        "_features",
-        "_format",
-        "_innate",
-        "_n_actions",
-        "_pooled",
-        "_preset",
-        "_row",
-        "_situation",
-    )
+    __slots__ = ("_cap", "_format", "_innate", "_preset", "_situation")
 
     _innate: Cases | None
 
@@ -88,7 +77,7 @@ class CaseLearner:
         self._cap = checks.whole_number("cap", cap, 2, MAX_CAP)
         self._preset = as_preset(preset)
         self._allocate(() if features is None else feature_names(features))
-        self._bases["stream"]["state"] = draw_seed(checks.generator(rng))
+        self._rows["stream"]["state"] = draw_seed(checks.generator(rng))
 
     def act(self, situation: Iterable[float]) -> int:
         """Choose an action for a situation, which is any sequence of finite numbers.
@@ -102,10 +91,10 @@ class CaseLearner:
         try:
             struct.pack_into(self._format, self._situation, 0, *situation)
         except (struct.error, TypeError, OverflowError):
-            action = case_rules.REFUSED
+            action = REFUSED
         else:
-            action = case_rules.act(self._bases, self._row, self._situation)
-        if action == case_rules.REFUSED:
+            action = case_rules.act(self._rows, self._row, self._situation)
+        if action == REFUSED:
             # Either this names the fault, or it is the first situation, which sets the length.
             values = check_situation(situation, self._features or None)
             self._fix_features(feature_names(len(values)))
@@ -125,12 +114,12 @@ class CaseLearner:
             amount = math.ldexp(amount, 0)  # unlike float(), this refuses text
         except (TypeError, OverflowError):
             refuse_reward(amount)
-        if not self._features or not case_rules.reward(self._bases, self._row, amount):
+        if not self._features or not case_rules.reward(self._rows, self._row, amount):
             refuse_reward(amount)
 
     def explain(self) -> Decision:
         """Give an account of the last decision."""
-        last = self._bases["last"][self._row]
+        last = self._rows["last"][self._row]
         if not last["reason"]:
             raise ValueError("There is no decision to explain yet. Call act() first.")
         case, earned = last["nearest"], float(last["reward"])
@@ -155,25 +144,6 @@ class CaseLearner:
         )
 
     @property
-    def frozen(self) -> bool:
-        """While true, it follows its nearest case, learns nothing and is left alone by GAs."""
-        return bool(self._bases["frozen"].item(self._row))
-
-    @frozen.setter
-    def frozen(self, frozen: bool) -> None:
-        self._bases["frozen"][self._row] = checks.flag("frozen", frozen)
-
-    @property
-    def n_actions(self) -> int:
-        """The number of actions."""
-        return self._n_actions
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        """The names of a situation's values; empty until they are known."""
-        return self._features
-
-    @property
     def preset(self) -> Preset:
         """Its rules. They can be changed, for those of the same kind once it has cases."""
         return self._preset
@@ -182,23 +152,13 @@ class CaseLearner:
     def preset(self, preset: str | Preset) -> None:
         if type(preset := as_preset(preset)) is not type(self._preset) and self.size:
             raise ValueError(f"A learner with cases keeps to its {type(self._preset).__name__}.")
-        self._bases["settings"][self._row] = _settings(self._n_actions, self._cap, preset)[0]
+        self._rows["settings"][self._row] = _settings(self._n_actions, self._cap, preset)[0]
         self._preset = preset
 
     @property
     def size(self) -> int:
         """The number of cases."""
-        return int(self._bases["n_cases"].item(self._row))
-
-    @property
-    def tally(self) -> Tally:
-        """Running counts of decisions, new cases and so on."""
-        return Tally._make(self._bases["tally"].item(self._row))
-
-    @property
-    def storage(self) -> tuple[Records, int]:
-        """The record array and row that compiled rules take. See `pool`."""
-        return self._bases, self._row
+        return int(self._rows["n_cases"].item(self._row))
 
     @property
     def cases(self) -> pd.DataFrame:
@@ -215,7 +175,7 @@ class CaseLearner:
             np.empty(size, np.int64),
         )
         if size:
-            copy_cases(self._bases, self._row, *cases)
+            copy_cases(self._rows, self._row, *cases)
         return cases
 
     def seed(self, cases: pd.DataFrame) -> None:
@@ -234,7 +194,7 @@ class CaseLearner:
                 "Raise the cap or seed fewer."
             )
         self._fix_features(names)
-        adopt(self._bases, self._row, checked, False)
+        adopt(self._rows, self._row, checked, False)
         self._innate = checked if self._innate is None else join([self._innate, checked])
 
     def seed_from(
@@ -260,7 +220,7 @@ class CaseLearner:
         self._require_kin(mates)
         child = copy.copy(self)
         child._allocate(self._features)
-        child._bases["stream"]["state"] = split(self._bases["stream"], self._row)
+        child._rows["stream"]["state"] = split(self._rows["stream"], self._row)
         child.inherit(self, *mates, learned=learned)
         child.frozen = self.frozen
         return child
@@ -297,7 +257,7 @@ class CaseLearner:
     def copy(self) -> Self:
         """Return a learner in the same state, random stream included, with its own memory."""
         twin = copy.copy(self)
-        twin._bases, twin._row = self._bases[self._row : self._row + 1].copy(), 0
+        twin._rows, twin._row = self._rows[self._row : self._row + 1].copy(), 0
         twin._situation, twin._pooled = self._situation.copy(), False
         return twin
 
@@ -309,11 +269,11 @@ class CaseLearner:
         self._preset = earlier._preset
         if earlier._features != self._features and not self._pooled:
             self._allocate(earlier._features)
-        self._bases[self._row], self._innate = earlier._bases[earlier._row], earlier._innate
+        self._rows[self._row], self._innate = earlier._rows[earlier._row], earlier._innate
 
     def to_data(self) -> dict[str, Any]:
         """Describe all that it knows in what JSON can hold."""
-        return describe(self._bases[self._row :][:1], self._features, self._preset, self._innate)
+        return describe(self._rows[self._row :][:1], self._features, self._preset, self._innate)
 
     def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
         """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
@@ -324,35 +284,17 @@ class CaseLearner:
         twin.forget()
         twin._fix_features(features)
         twin.preset = PRESETS[data["preset"]](**data["rules"])
-        twin._innate = base_from_data(twin._bases, data, whole=whole)
+        twin._innate = base_from_data(twin._rows, data, whole=whole)
         self.restore(twin)
-
-    @staticmethod
-    def pool(learners: Sequence["CaseLearner"]) -> Records:
-        """Move learners into the rows of one record array, for a compiled loop, and return it.
-
-        They go on working from Python, on the same memory.
-        """
-        if not learners or not all(learner._features for learner in learners):
-            raise ValueError("To pool learners, give at least one, each made with features=...")
-        if len({learner._bases.dtype for learner in learners}) > 1:
-            raise ValueError("Pooled learners must have the same number of features and cap.")
-        if len(set(learners)) < len(learners) or any(learner._pooled for learner in learners):
-            raise ValueError("A learner can be in one pool, once. Pool a copy() of it instead.")
-        bases = np.zeros(len(learners), learners[0]._bases.dtype)
-        for row, learner in enumerate(learners):
-            bases[row] = learner._bases[learner._row]
-            learner._bases, learner._row, learner._pooled = bases, row, True
-        return bases
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.size} cases, {self._n_actions} actions>"
 
     def _allocate(self, features: tuple[str, ...]) -> None:
         self._features, self._pooled = features, False
-        self._bases, self._row = np.zeros(1, case_base_type(len(features), self._cap)), 0
-        self._bases["settings"] = _settings(self._n_actions, self._cap, self._preset)
-        self._bases["fired"] = NO_CASE
+        self._rows, self._row = np.zeros(1, case_base_type(len(features), self._cap)), 0
+        self._rows["settings"] = _settings(self._n_actions, self._cap, self._preset)
+        self._rows["fired"] = NO_CASE
         self._innate = None
         # Without features the buffer is empty, so packing fails and `act` finds out why.
         self._situation: Any = np.zeros(len(features))
@@ -360,18 +302,18 @@ class CaseLearner:
 
     def _fix_features(self, features: tuple[str, ...]) -> None:
         if features and not self._features:
-            before = self._bases
+            before = self._rows
             self._allocate(features)
             for name in ("stream", "tally", "frozen"):
-                self._bases[name] = before[name]
+                self._rows[name] = before[name]
 
     def _restart(self, parts: list[Cases], *, inherited: bool) -> None:
         # A reward that is still due is accepted later, and goes to no case.
         for name in ("n_cases", "n_situations", "scales"):
-            self._bases[name][self._row] = 0
-        self._bases["fired"][self._row] = NO_CASE
+            self._rows[name][self._row] = 0
+        self._rows["fired"][self._row] = NO_CASE
         if self._features:
-            adopt(self._bases, self._row, join(parts) if parts else self.arrays(), inherited)
+            adopt(self._rows, self._row, join(parts) if parts else self.arrays(), inherited)
             self._innate = self.arrays()
 
     def _require_kin(self, parents: Sequence[Self]) -> None:

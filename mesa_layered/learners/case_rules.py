@@ -19,12 +19,11 @@ from mesa_layered.learners.case_base import (
 )
 from mesa_layered.learners.case_upkeep import insert_case, make_room
 from mesa_layered.learners.cases import LARGEST
+from mesa_layered.learners.choice import REFUSED
 from mesa_layered.learners.decision import Reason
 from mesa_layered.learners.exploration import most_hopeful_rival
 from mesa_layered.learners.scales import observe, observe_situation
 from mesa_layered.streams import below, scramble
-
-REFUSED = -1
 
 
 @kernel

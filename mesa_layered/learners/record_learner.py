@@ -15,7 +15,8 @@ from mesa_layered.learners.cases import as_values, check_situation
 from mesa_layered.learners.choice import REFUSED, Choice
 from mesa_layered.learners.features import feature_names
 from mesa_layered.learners.kin import fitting_features, require_alike
-from mesa_layered.learners.protocol import Tally, refuse_reward
+from mesa_layered.learners.protocol import refuse_reward
+from mesa_layered.learners.row_learner import RowLearner
 from mesa_layered.records import fill, plain
 from mesa_layered.streams import draw_seed, split
 
@@ -24,24 +25,13 @@ MAX_ACTIONS = 1000
 _LIFE = ["stream", "tally"]
 
 
-class RecordLearner:
+class RecordLearner(RowLearner):
     """A `Learner` whose state is a row of a record array, with the fields of `choice_fields`.
 
     A subclass gives the record's type, its compiled rules, and what birth and mutation do.
     """
 
-    # Slots make it impossible to patch a method on one learner, which compiled loops would miss.
-    __slots__ = (
-        "__weakref__",
-        "_features",
-        "_n_actions",
-        "_per_action",
-        "_pooled",
-        "_preset",
-        "_row",
-        "_rows",
-        "_situation",
-    )
+    __slots__ = ("_per_action", "_preset", "_situation")
 
     _kind: ClassVar[str]
     _knowledge: ClassVar[list[str]]
@@ -112,25 +102,6 @@ class RecordLearner:
         )
 
     @property
-    def frozen(self) -> bool:
-        """While true, it does its best, learns nothing and is left alone by GAs."""
-        return bool(self._rows["frozen"].item(self._row))
-
-    @frozen.setter
-    def frozen(self, frozen: bool) -> None:
-        self._rows["frozen"][self._row] = checks.flag("frozen", frozen)
-
-    @property
-    def n_actions(self) -> int:
-        """The number of actions."""
-        return self._n_actions
-
-    @property
-    def features(self) -> tuple[str, ...]:
-        """The names of a situation's values, or of one action's; empty until they are known."""
-        return self._features
-
-    @property
     def preset(self) -> Any:
         """Its settings. Those that give it its shape are fixed once it knows its features."""
         return self._preset
@@ -146,16 +117,6 @@ class RecordLearner:
             )
         self._preset = preset
         self._fill_settings()
-
-    @property
-    def tally(self) -> Tally:
-        """Running counts of decisions, rewards and so on."""
-        return Tally._make(self._rows["tally"].item(self._row))
-
-    @property
-    def storage(self) -> tuple[Any, ...]:
-        """What its compiled rules take first. See `pool`."""
-        return self._rows, self._row
 
     def offspring(self, *mates: Self, learned: bool = True) -> Self:
         """Return a learner for a newborn, which inherits from this one and from any mates."""
@@ -220,22 +181,6 @@ class RecordLearner:
         for name in _LIFE * whole:
             fill(twin._own[name], data[name])
         self.restore(twin)
-
-    @classmethod
-    def pool(cls, learners: Sequence[Self]) -> Records:
-        """Move learners into the rows of one record array, for a compiled loop, and return it.
-
-        They go on working from Python, on the same memory.
-        """
-        if len({learner._rows.dtype for learner in learners}) != 1 or not learners[0]._features:
-            raise ValueError("To pool learners, give some of one shape, made with features=...")
-        if len(set(learners)) < len(learners) or any(learner._pooled for learner in learners):
-            raise ValueError("A learner can be in one pool, once. Pool a copy() of it instead.")
-        rows = np.zeros(len(learners), learners[0]._rows.dtype)
-        for row, learner in enumerate(learners):
-            rows[row] = learner._own[0]
-            learner._rows, learner._row, learner._pooled = rows, row, True
-        return rows
 
     def _stranger(self) -> Self:
         """Return a shallow copy that is in no team."""

@@ -164,10 +164,10 @@ class TableLearner(RecordLearner):
     def restore(self, earlier: Self) -> None:
         """Go back to the state of a `copy` made earlier. That takes its teammates' tables back."""
         super().restore(earlier)
-        self._team[:] = (
-            self._team if self._tables.dtype == earlier._tables.dtype else [earlier._tables.copy()]
-        )
-        self._tables[:] = earlier._tables
+        if self._tables.dtype == earlier._tables.dtype:
+            self._tables[:] = earlier._tables
+        else:
+            self._team[0] = earlier._tables.copy()
 
     def to_data(self) -> dict[str, Any]:
         """See `RecordLearner`. The entries are pairs of 4-byte slots and weights, in base 64."""
@@ -242,7 +242,7 @@ class TableLearner(RecordLearner):
         own["is_open"], own["round"] = False, -1
         tables[:] = parents[0]._tables if parents and learned else 0
         tables["tilings"] = self._tilings()
-        if tables["queued"].item():
+        if parents and learned:
             table_rules.settle(tables)
         own["tally"]["inherited"] += self.size
 
