@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from mesa_layered.activation import SimultaneousActivation
-    from mesa_layered.evolution import Hooks, InnerGA, OuterGA
+    from mesa_layered.evolution import CMAES, Hooks, InnerGA, OuterGA
     from mesa_layered.experiments import (
         Comparison,
         ablate,
         compare,
         evolve,
+        frozen,
         load_policy,
         save_policy,
         train,
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
         Count,
         FuzzySystem,
         FuzzyVariable,
+        Genome,
         Largest,
         Layer,
         LayerStack,
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "CMAES",
     "AdaptivePreset",
     "Case",
     "CaseLearner",
@@ -51,6 +54,7 @@ __all__ = [
     "FuzzyPreset",
     "FuzzySystem",
     "FuzzyVariable",
+    "Genome",
     "Hooks",
     "InnerGA",
     "Largest",
@@ -72,6 +76,7 @@ __all__ = [
     "check_learner",
     "compare",
     "evolve",
+    "frozen",
     "load_policy",
     "save_policy",
     "train",

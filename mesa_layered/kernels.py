@@ -4,7 +4,7 @@ import functools
 import hashlib
 import logging
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -29,6 +29,8 @@ Vector: TypeAlias = Floats | tuple[float, ...]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_PACKAGE = Path(__file__).parent
+
 # Rules are small, so calls and reference counting would otherwise cost more than they do.
 _OPTIONS: Any = {
     "error_model": "numpy",
@@ -45,11 +47,13 @@ def kernel(function: Function) -> Function:
 
     Numba's own cache lets a caller keep the old code of a callee that was edited in another
     file. The cache files are named after the function, so its name gets a hash of this
-    package's sources.
+    package's sources, and of the Python files beside a rule of your own.
     """
-    function.__qualname__ += f"_{source_hash()}"
+    file = Path(function.__code__.co_filename)
+    own = "" if file.is_relative_to(_PACKAGE) or not file.is_file() else _folder_hash(file.parent)
+    function.__qualname__ += f"_{source_hash()}{own}"
     _listener().names[function] = function.__qualname__
-    compiled = numba.njit(cache=True, **_OPTIONS)(function)
+    compiled = numba.njit(cache=file.is_file(), **_OPTIONS)(function)
     return cast(Function, compiled)
 
 
@@ -96,20 +100,27 @@ def dispatched(method: Function) -> Function:
     def call(owner: Any, *args: Any) -> Any:
         return getattr(owner, declaration.__name__)(*args)
 
-    @functools.wraps(declaration)  # Numba wants the signature that every such method has
     def implement(owner: Any, *args: Any) -> Any:
         return interpreted(getattr(owner.instance_class, declaration.__name__))
 
-    overload(call, jit_options=_OPTIONS)(implement)
+    # If strict, Numba would want every such method to have the same names and annotations.
+    overload(call, jit_options=_OPTIONS, strict=False)(implement)
     return cast(Function, call)
 
 
 @functools.cache
 def source_hash() -> str:
     """Return a hash of this package's code, for the name of anything that is cached."""
-    root = Path(__file__).parent
-    sources = sorted({*root.rglob("*.py")} - {*root.glob("ui/**/*.py")})  # pages move no result
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+    pages = _PACKAGE.glob("ui/**/*.py")  # which move no result
+    return _hash_of({*_PACKAGE.rglob("*.py")} - {*pages})
+
+
+def _folder_hash(folder: Path) -> str:
+    return _hash_of(filter(Path.is_file, folder.glob("*.py")))
+
+
+def _hash_of(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sorted(files)))).hexdigest()[:12]
 
 
 class _Listener(event.Listener):

@@ -6,6 +6,7 @@ compiled function costs more than most rules do, so generators only seed streams
 
 import numpy as np
 
+from mesa_layered import checks
 from mesa_layered.kernels import Record, Records, kernel, record
 
 STREAM = record(state="u8")
@@ -14,6 +15,12 @@ STREAM = record(state="u8")
 def draw_seed(rng: np.random.Generator) -> int:
     """Draw the starting state of a stream."""
     return int(rng.bit_generator.random_raw())
+
+
+def streams(rng: np.random.Generator | int, count: int = 1) -> Records:
+    """Return an array of streams, seeded from a generator or an integer. See `uniform`."""
+    seeds = checks.generator(rng).bit_generator.random_raw(checks.whole_number("count", count, 1))
+    return np.asarray(seeds).view(STREAM)
 
 
 @kernel
@@ -39,7 +46,7 @@ def split(streams: Records, row: int) -> np.uint64:
 
 @kernel
 def uniform(stream: Record) -> float:
-    """Draw a number in [0, 1)."""
+    """Draw a number in [0, 1) from one of an array of streams, such as ``streams[0]``."""
     return int(random_bits(stream) >> np.uint64(11)) * 2.0**-53
 
 

@@ -49,8 +49,8 @@ def package(tmp_path):
     return package
 
 
-def run(package: Path, *lengths):
-    script = f"from mesa_layered.caller import totals; print(*totals{lengths})"
+def run(package: Path, *lengths, home="mesa_layered"):
+    script = f"from {home}.caller import totals; print(*totals{lengths})"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(package.parent / "cache")}
     done = subprocess.run(
         [sys.executable, "-B", "-c", script],
@@ -68,6 +68,15 @@ def test_compiling_is_announced_cached_and_redone_when_a_callee_changes(package)
     assert run(package, 3, 3) == (["3.0", "3.0"], False)
     (package / "callee.py").write_text(CALLEE.format(factor=2))
     assert run(package, 3, 3) == (["6.0", "6.0"], True)
+
+
+def test_a_users_own_kernel_is_compiled_again_when_its_neighbour_changes(package):
+    own = package.parent / "own"
+    own.mkdir()
+    (own / "caller.py").write_text(CALLER.replace("mesa_layered.callee", "own.callee"))
+    for factor, total in ((1, "3.0"), (2, "6.0")):
+        (own / "callee.py").write_text(CALLEE.format(factor=factor))
+        assert run(package, 3, 3, home="own")[0] == [total, total]
 
 
 def test_code_that_two_processes_cached_for_different_records_is_kept_apart(package):

@@ -3,7 +3,7 @@
 from mesa_layered.experiments.ablation import ablate
 from mesa_layered.experiments.comparison import Comparison
 from mesa_layered.experiments.evolving import Evolution, evolve
-from mesa_layered.experiments.learned import load_policy, save_policy
+from mesa_layered.experiments.learned import frozen, load_policy, save_policy
 from mesa_layered.experiments.runner import Destination, compare
 from mesa_layered.experiments.training import train
 from mesa_layered.experiments.tuning import Tuning, tune
@@ -16,6 +16,7 @@ __all__ = [
     "ablate",
     "compare",
     "evolve",
+    "frozen",
     "load_policy",
     "save_policy",
     "train",

@@ -30,9 +30,8 @@ class Changed:
 
     def __init__(self, model: mesa.Model, changes: tuple[Change, ...]) -> None:
         self._model, self._seen = model, weakref.WeakSet[Any]()
-        self._stacks = (
-            [(s, s.layers) for s in parts_of(model, LayerStack).values()] if changes else []
-        )
+        stacks = parts_of(model, LayerStack).values() if changes else ()
+        self._stacks = [(stack, stack.layers, stack.frozen) for stack in stacks]
         try:
             self._for_learners = [work for change in changes if (work := change(model))]
             self.keep_up()
@@ -50,8 +49,8 @@ class Changed:
 
     def undo(self) -> None:
         """Put the stacks back, since other models may share them."""
-        for stack, layers in self._stacks:
-            stack.layers = layers
+        for stack, layers, frozen in self._stacks:
+            stack.layers, stack.frozen = layers, frozen
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,6 +65,8 @@ class Teach:
         """See `Change`."""
         with saved.blaming(self.source):
             teach(model, self.learned)
+        for stack in parts_of(model, LayerStack).values():
+            stack.frozen = self.frozen
         lessons = {group: itertools.cycle(data) for group, data in self.learned["learners"].items()}
 
         def freeze(group: str, learner: Any) -> None:

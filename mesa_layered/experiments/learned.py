@@ -1,7 +1,9 @@
 """What a model has learned, as plain data that can be saved and given to a fresh model."""
 
+import contextlib
 import itertools
 import os
+from collections.abc import Iterator
 from typing import Any
 
 import mesa
@@ -34,8 +36,25 @@ def load_policy(model: mesa.Model, path: str | os.PathLike[str], *, frozen: bool
     learned = read_learned(path)
     with saved.blaming(path):
         teach(model, learned)
-    for _, learner in learners_of(model):
-        learner.frozen = frozen
+    for part in _all_that_learns(model):
+        part.frozen = frozen
+
+
+@contextlib.contextmanager
+def frozen(model: mesa.Model) -> Iterator[None]:
+    """In a ``with`` block, let a model's learners and stacks do their best and learn nothing."""
+    thawed = [part for part in _all_that_learns(model) if not part.frozen]
+    for part in thawed:
+        part.frozen = True
+    try:
+        yield
+    finally:
+        for part in thawed:
+            part.frozen = False
+
+
+def _all_that_learns(model: mesa.Model) -> list[Any]:
+    return [*(x for _, x in learners_of(model)), *parts_of(model, LayerStack).values()]
 
 
 def read_learned(path: str | os.PathLike[str]) -> Learned:

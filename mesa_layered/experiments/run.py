@@ -48,7 +48,7 @@ def run(job: Job, variant: Variant, seed: int) -> Outcome:
         changes = [Teach(learned, frozen=True)] if learned else []
         with started(job, variant, seed, *changes) as running:
             running.finish()
-            return Outcome(metrics_of(job, running.model), _history_of(running.model))
+            return Outcome(metrics_of(job, running.model), history_of(running.model))
     except (Exception, SystemExit) as error:
         if is_interrupt(error):
             raise KeyboardInterrupt from None
@@ -158,7 +158,7 @@ def _collected(model: Any) -> dict[str, list[Any]]:
     return getattr(chosen, "model_vars", {})
 
 
-def _history_of(model: Any) -> dict[str, Any]:
+def history_of(model: Any) -> dict[str, Any]:
     """Return the model's ``history``, or else what it has collected. The first column is time."""
     if isinstance(history := getattr(model, "history", None), pd.DataFrame):
         columns = {str(k): v.to_numpy(float) for k, v in history.select_dtypes("number").items()}

@@ -9,6 +9,7 @@ import mesa
 import numpy as np
 
 from mesa_layered import checks
+from mesa_layered.evolution import CMAES
 from mesa_layered.experiments.comparison import Comparison
 from mesa_layered.experiments.plan import MAX_RUNS, Job, Policy, plan_variants
 from mesa_layered.experiments.rehearsal import rehearse
@@ -66,24 +67,20 @@ class Search:
         bounds: Floats | None = None,
     ) -> Iterator[tuple[int, Floats, float, str | None]]:
         """Search, and yield each candidate's generation, point, mean metric and any failure."""
-        import cmaes
-
         trial = self.job_of({"start": policy_at(start)})
         rehearse(trial, training_seed(self.rng, 0))
-        cma = cmaes.CMA(
-            start, spread, bounds, seed=training_seed(self.rng, 0), population_size=self.population
-        )
+        seed = training_seed(self.rng, 0)
+        cma = CMAES(start, spread=spread, rng=seed, population=self.population, bounds=bounds)
         runs = self.seeds * len(trial.variants)
         workers = Workers(self.jobs, self.scheduler, self.generations * self.population * runs)
         with workers, progress_bar(self.progress) as bar:
             for generation in bar.track(range(self.generations), description="Generations"):
-                points = [cma.ask() for _ in range(self.population)]
+                points = cma.ask()
                 job = self.job_of({str(n): policy_at(point) for n, point in enumerate(points)})
                 seeds = [training_seed(self.rng, 1 + generation * runs + n) for n in range(runs)]
                 means, failures = self._measure(workers, job, seeds)
-                costs = np.nan_to_num(means if self._lower else -means, nan=1e30)
-                cma.tell(list(zip(points, costs.clip(-1e30, 1e30), strict=True)))
-                self.centre: Floats = cma.mean
+                cma.tell(-means if self._lower else means)
+                self.centre = cma.centre
                 for trial_ in zip(points, means.tolist(), failures, strict=True):
                     yield generation, *trial_
 

@@ -110,18 +110,13 @@ class _Trainer:
             changes = continuing(state["learned"])
             with started(job, job.variants[0], training_seed(seed, number), *changes) as running:
                 stacks = parts_of(running.model, LayerStack).values()
-                lives = any(learners_of(running.model))
-                if not lives and not any(
-                    layer.examples for stack in stacks for layer in stack.layers
-                ):
+                if not stacks and not any(learners_of(running.model)):
                     raise ValueError(
                         "This policy has no learners or layers to train. Name another."
                     )
                 for stack in stacks if state["learned"] is None else ():
                     stack.train(rng=seed, progress=self._progress)
                 state["learned"] = state["learned"] or running.learned(None)
-                if not lives:
-                    break
                 self._live(running, f"Run {number + 1} of {runs}")
                 state.update(
                     runs=number + 1,

@@ -46,6 +46,9 @@ class LayerStack:
         inputs: The names of the stack's inputs, or a dict of them by kind of row.
         links: For each link, the two kinds of row that it joins. A link is a kind of row too.
 
+    Attributes:
+        frozen: While true, `train` leaves a trained stack as it is, as in a test of a saved policy.
+
     Raises:
         ValueError: An input is missing, layers form a cycle, or names clash.
     """
@@ -109,6 +112,7 @@ class LayerStack:
         ]
         return pd.DataFrame(rows, columns=_ERRORS)
 
+    frozen = False
     _plans: dict[tuple[str, ...], Plan]
     _totals: dict[str, Floats] | None = None
     __iter__ = None  # so that mesa.batch_run takes a stack for one value
@@ -161,6 +165,8 @@ class LayerStack:
         for name in () if only is None else chosen:
             if self[name].examples is None or (self[name].frozen and self[name].trained):
                 raise ValueError(f"Layer {name!r} is frozen, or has no examples to learn from.")
+        if self.frozen and self.trained:
+            return self
         draft = self._with(self._layers)
         for round_ in range(rounds):
             for name, layer in draft._layers.items():

@@ -13,33 +13,37 @@ from mesa_layered.layers.operations import WEIGHTED, Operation
 
 @dataclass(frozen=True)
 class Weighted:
-    """Multiplies each input by its weight, and adds them up with a bias."""
+    """Multiplies each input by its weight, and adds them up with a bias.
+
+    With ``bias=None`` there is none, and evolution adds none.
+    """
 
     weights: Sequence[float]
-    bias: float = 0.0
+    bias: float | None = 0.0
 
     def __post_init__(self) -> None:
         if hasattr(self.weights, "keys"):
             raise TypeError("weights go with the inputs in order, so give them as a list.")
         weights = tuple(checks.finite_array("weights", self.weights).ravel().tolist())
-        vars(self).update(weights=weights, bias=checks.number("bias", self.bias))
+        bias = None if self.bias is None else checks.number("bias", self.bias)
+        vars(self).update(weights=weights, bias=bias)
 
     def operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
         if inputs != len(self.weights):
             raise ValueError(f"It has {len(self.weights)} weights for {inputs} inputs.")
-        return [Operation(WEIGHTED, 1, [np.array([[*self.weights, self.bias]])])]
+        return [Operation(WEIGHTED, 1, [np.array([[*self.weights, self.bias or 0.0]])])]
 
     @property
     def n_parameters(self) -> int:
         """See `Evolvable`."""
-        return len(self.weights) + 1
+        return len(self.weights) + (self.bias is not None)
 
     def nudged(self, steps: Floats) -> Self:
         """See `Evolvable`. A number's usual size is its own, or 1 if it is 0."""
-        numbers = np.array([*self.weights, self.bias])
-        *weights, bias = numbers + steps * np.where(numbers == 0, 1, abs(numbers))
-        return type(self)(weights, bias)
+        numbers = np.array([*self.weights, self.bias or 0.0])[: self.n_parameters]
+        moved = (numbers + steps * np.where(numbers == 0, 1, abs(numbers))).tolist()
+        return type(self)(moved[: len(self.weights)], None if self.bias is None else moved[-1])
 
     def __str__(self) -> str:
         return "weighted sum"

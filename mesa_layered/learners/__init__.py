@@ -1,7 +1,6 @@
 """What one agent carries in order to learn."""
 
 from mesa_layered.learners.case_learner import CaseLearner
-from mesa_layered.learners.case_rules import act, reward
 from mesa_layered.learners.cases import Case, Cases
 from mesa_layered.learners.choice import Choice
 from mesa_layered.learners.conformance import check_learner
@@ -27,7 +26,5 @@ __all__ = [
     "TableLearner",
     "TablePreset",
     "Tally",
-    "act",
     "check_learner",
-    "reward",
 ]

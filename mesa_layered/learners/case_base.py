@@ -31,6 +31,7 @@ _SETTINGS = record(
     exploration="f8",
     growth="f8",
     memory="i8",
+    discount="f8",
     reach="f8",  # above 0 for fuzzy cases
     lent="i8",
 )
@@ -67,6 +68,8 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
         awaits_reward="?",
         allowance="f8",  # how many new situations an adaptive base may store now
         fired="i8",  # the case that the next reward goes to
+        is_open="?",  # whether that case has its reward, and waits to see what it leads to
+        owed="f8",
         n_cases="i8",
         n_situations="i8",
         offspring=situation,  # where the inner GA builds one

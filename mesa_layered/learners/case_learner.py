@@ -104,7 +104,7 @@ class CaseLearner(RowLearner):
     def reward(self, amount: float, *, last: bool = False) -> None:
         """Say what the last action was worth. More is better, in any unit.
 
-        It credits each action with its own reward only, so ``last`` makes no difference.
+        ``last`` says that it ended an episode, which matters if the preset has a ``discount``.
 
         Raises:
             ValueError: No action awaits a reward, or the amount is NaN or infinite.
@@ -114,7 +114,7 @@ class CaseLearner(RowLearner):
             amount = math.ldexp(amount, 0)  # unlike float(), this refuses text
         except (TypeError, OverflowError):
             refuse_reward(amount)
-        if not self._features or not case_rules.reward(self._rows, self._row, amount):
+        if not self._features or not case_rules.reward(self._rows, self._row, amount, bool(last)):
             refuse_reward(amount)
 
     def explain(self) -> Decision:
@@ -309,7 +309,7 @@ class CaseLearner(RowLearner):
 
     def _restart(self, parts: list[Cases], *, inherited: bool) -> None:
         # A reward that is still due is accepted later, and goes to no case.
-        for name in ("n_cases", "n_situations", "scales"):
+        for name in ("n_cases", "n_situations", "scales", "is_open"):
             self._rows[name][self._row] = 0
         self._rows["fired"][self._row] = NO_CASE
         if self._features:

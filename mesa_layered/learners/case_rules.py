@@ -1,8 +1,4 @@
-"""How a case base decides and learns.
-
-`act` and `reward` are public, so that a model's own Numba loop can call what `CaseLearner`
-calls. They take a record array from `CaseLearner.pool` and a row of it.
-"""
+"""How a case base decides and learns."""
 
 import numpy as np
 
@@ -37,7 +33,8 @@ def act(bases: Records, row: int, situation: Vector) -> int:
     if not 0 <= row < len(bases) or not _is_readable(bases[row], situation):
         return REFUSED
     base = bases[row]
-    base.fired = NO_CASE
+    if not base.is_open:
+        base.fired = NO_CASE
     if base.frozen:
         _recall(base, situation)
     else:
@@ -47,8 +44,8 @@ def act(bases: Records, row: int, situation: Vector) -> int:
 
 
 @kernel
-def reward(bases: Records, row: int, amount: float) -> bool:
-    """Add a reward to the mean of the case that fired last.
+def reward(bases: Records, row: int, amount: float, is_last: bool) -> bool:
+    """Add a reward to the mean of the case that fired last, or keep it until the next decision.
 
     Returns:
         False, with nothing changed, if no decision awaits a reward or the amount is not finite.
@@ -57,8 +54,14 @@ def reward(bases: Records, row: int, amount: float) -> bool:
         return False
     base = bases[row]
     if base.fired != NO_CASE and not base.frozen:
-        _credit(base, amount)
-    base.fired, base.awaits_reward, base.last.reward = NO_CASE, False, amount
+        base.tally.rewards += 1
+        base.tally.reward_sum += amount
+        base.is_open, base.owed = base.settings.discount > 0 and not is_last, amount
+        if not base.is_open:
+            _credit(base, amount)
+    if not base.is_open:
+        base.fired = NO_CASE
+    base.awaits_reward, base.last.reward = False, amount
     return True
 
 
@@ -98,6 +101,8 @@ def _fire(base: Record, situation: Vector) -> None:
         base.allowance += base.settings.growth / np.sqrt(base.scales.features[0].count)
     nearest = _retrieve(base, situation)
     last = base.last
+    if base.is_open:
+        _close(base, nearest)
     last.threshold = _threshold(base, last.nearest.fitness) if nearest != NO_CASE else 0.0
 
     if base.settings.reach and nearest != NO_CASE:
@@ -164,6 +169,16 @@ def _blended_case(base: Record, situation: Vector, nearest: int) -> int:
 
 
 @kernel
+def _close(base: Record, nearest: int) -> None:
+    """Credit the case before this decision with its reward and with what it has led to."""
+    is_tried = nearest != NO_CASE and base.last.nearest.uses > 0
+    prospect = base.last.nearest.fitness if is_tried else base.scales.rewards.mean
+    if base.fired != NO_CASE:
+        _credit(base, min(max(base.owed + base.settings.discount * prospect, -LARGEST), LARGEST))
+    base.is_open = False
+
+
+@kernel
 def _credit(base: Record, amount: float) -> None:
     case = base.cases[base.fired]
     if base.settings.adaptive:
@@ -175,5 +190,3 @@ def _credit(base: Record, amount: float) -> None:
     if case.uses > 1:
         mean = case.fitness + (amount - case.fitness) / min(case.uses, base.settings.memory)
     set_fitness(base, base.fired, mean)
-    base.tally.rewards += 1
-    base.tally.reward_sum += amount

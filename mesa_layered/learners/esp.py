@@ -8,6 +8,12 @@ import numpy as np
 from mesa_layered.kernels import Floats, Record, kernel
 from mesa_layered.streams import below, uniform
 
+EVER, _RECENT = 0, 1
+"""The best networks that a patient learner keeps: of all, and since the last restart."""
+
+PROGRESS = 0.02
+"""A search that gains a smaller share of its fitness counts as stagnant."""
+
 _MUTATION_SIZE = 0.3
 _LARGEST_WEIGHT = 30.0
 
@@ -24,6 +30,8 @@ def end_trial(learner: Record) -> None:
     hidden, members = learner.turns.shape
     for unit in range(hidden):
         learner.scores[unit, member_on_trial(learner, unit)] += learner.trial_reward
+    if learner.settings.patience:
+        _keep_if_best(learner)
     learner.trial_reward, learner.trial_steps, learner.trial_episodes = 0.0, 0, 0
     learner.trials += 1
     if learner.trials % members == 0:
@@ -34,6 +42,44 @@ def end_trial(learner: Record) -> None:
                 _sort(learner.subpopulations[unit], learner.scores[unit])
                 _breed(learner, unit)
             learner.trials = 0
+            if learner.settings.patience:
+                _fight_stagnation(learner)
+
+
+@kernel
+def _keep_if_best(learner: Record) -> None:
+    """Keep the network on trial if it is the best since the last restart, or of all."""
+    for rank, best in enumerate(learner.bests):
+        if learner.trial_reward > best.reward or not best.found:
+            gain = learner.trial_reward - best.reward
+            if rank == _RECENT and gain > PROGRESS * abs(learner.trial_reward):
+                learner.stale = 0
+            best.reward, best.found = learner.trial_reward, True
+            for unit, genes in enumerate(best.genes):
+                for gene in range(len(genes)):
+                    genes[gene] = learner.subpopulations[unit, member_on_trial(learner, unit), gene]
+
+
+@kernel
+def _fight_stagnation(learner: Record) -> None:
+    """Refill the pools around the recent best network, and if that does not help, around 0."""
+    learner.stale += 1
+    if learner.stale % learner.settings.patience:
+        return
+    recent, restart = learner.bests[_RECENT], learner.stale > learner.settings.patience
+    for unit, genes in enumerate(recent.genes):
+        for member in learner.subpopulations[unit]:
+            for gene in range(len(genes)):
+                centre, size = (0.0, 1.0) if restart else (genes[gene], _MUTATION_SIZE)
+                member[gene] = _moved(centre, size, learner.stream)
+    if restart:
+        recent.found, learner.stale = False, 0
+
+
+@kernel
+def _moved(weight: float, size: float, stream: Record) -> float:
+    noise = size * np.tan(np.pi * (uniform(stream) - 0.5))
+    return min(max(weight + noise, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
 
 
 @kernel
@@ -68,8 +114,7 @@ def _breed(learner: Record, unit: int) -> None:
         for gene in range(genes):
             child[gene] = mother[gene] if gene < cut else father[gene]
             if uniform(stream) < learner.settings.mutation:
-                noise = _MUTATION_SIZE * np.tan(np.pi * (uniform(stream) - 0.5))
-                child[gene] = min(max(child[gene] + noise, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
+                child[gene] = _moved(child[gene], _MUTATION_SIZE, stream)
         learner.tally.bred += 1
     for member in range(len(members)):
         learner.scores[unit, member] = 0.0

@@ -1,7 +1,8 @@
 """A learner that evolves a neural network in the course of its life."""
 
 import dataclasses
-from collections.abc import Sequence
+import math
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from mesa_layered import checks
 from mesa_layered.learners import network_rules
 from mesa_layered.learners.record_learner import RecordLearner
 
-_OF_A_GENERATION = ["scores", "trials", "trial_reward", "trial_steps", "trial_episodes"]
+_OF_A_GENERATION = ["scores", "trials", "trial_reward", "trial_steps", "trial_episodes", "memories"]
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,14 @@ class NetworkPreset:
         episodes: If not 0, a trial also ends after so many rewards with ``last=True``.
         repeats: In how many networks each member is tried before a generation ends.
         mutation: The chance that a child's weight is moved.
+        patience: For tasks in which a network always scores alike. If not 0, the best network
+            that was tried is the one that plays when frozen, and after so many generations with
+            no better, the pools are filled with variations of it: a burst mutation. After as many
+            again, they start afresh.
+        recurrent: Whether the hidden units see their own signals of the decision before, which
+            gives the network a memory. ``last=True`` clears it.
+        symmetric: Whether it has no biases and takes features as they lie around 0, so that
+            the opposite situation gets the opposite values.
     """
 
     hidden: int = 4
@@ -32,11 +41,17 @@ class NetworkPreset:
     episodes: int = 0
     repeats: int = 2
     mutation: float = 0.2
+    patience: int = 0
+    recurrent: bool = False
+    symmetric: bool = False
 
     def __post_init__(self) -> None:
         checks.whole_number("hidden", self.hidden, 1, 200)
         checks.whole_number("members", self.members, 4, 500)
         checks.whole_number("episodes", self.episodes, 0)
+        checks.whole_number("patience", self.patience, 0)
+        checks.flag("recurrent", self.recurrent)
+        checks.flag("symmetric", self.symmetric)
         checks.number("mutation", self.mutation, 0, 1)
         for name in ("trial", "repeats"):
             checks.whole_number(name, getattr(self, name), 1, 10**12)
@@ -68,7 +83,7 @@ class NetworkLearner(RecordLearner):
     __slots__ = ()
 
     _kind = "network"
-    _knowledge: ClassVar = ["units", "subpopulations"]
+    _knowledge: ClassVar = ["units", "subpopulations", "bests", "stale"]
     _moment: ClassVar = ["turns", *_OF_A_GENERATION]
     _act = staticmethod(network_rules.act)
     _reward = staticmethod(network_rules.reward)
@@ -85,6 +100,11 @@ class NetworkLearner(RecordLearner):
         checks.subclass("The class of preset", type(preset), NetworkPreset)
         super().__init__(n_actions, rng, features, per_action, preset)
 
+    def steer(self, situation: Iterable[Any]) -> tuple[float, ...]:
+        """In place of `act`, for continuous control: how strongly to take each action, -1 to 1."""
+        self.act(situation)
+        return tuple(map(math.tanh, self._rows["last"]["values"][self._row].tolist()))
+
     @property
     def size(self) -> int:
         """The number of members in all its subpopulations, once it has seen a situation."""
@@ -95,6 +115,7 @@ class NetworkLearner(RecordLearner):
         checks.number("rate", rate, 0, 1)
         rng, weights = checks.generator(rng), self._own["subpopulations"]
         np.copyto(weights, rng.normal(size=weights.shape), where=rng.random(weights.shape) < rate)
+        self._own["bests"]["found"] &= not rate
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._preset.hidden} units, {self._n_actions} actions>"
@@ -106,7 +127,9 @@ class NetworkLearner(RecordLearner):
             raise ValueError("its order of trials is out of range.")
 
     def _design(self) -> dict[str, Any]:
-        shape = {name: int(getattr(self._preset, name)) for name in ("hidden", "members")}
+        shape = {
+            name: int(getattr(self._preset, name)) for name in ("hidden", "members", "recurrent")
+        }
         return super()._design() | shape
 
     def _record_type(self) -> np.dtype[np.void]:

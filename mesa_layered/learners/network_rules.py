@@ -1,8 +1,4 @@
-"""How a network learner decides, and how it counts the reward of each trial.
-
-`act` and `reward` are public, for a model's own Numba loop. They take a record array from
-`NetworkLearner.pool` and a row of it.
-"""
+"""How a network learner decides, and how it counts the reward of each trial."""
 
 import functools
 
@@ -18,21 +14,31 @@ from mesa_layered.learners.choice import (
     take_reward,
     units_field,
 )
-from mesa_layered.learners.esp import end_trial, member_on_trial
+from mesa_layered.learners.esp import EVER, end_trial, member_on_trial
 from mesa_layered.learners.scales import spread
 
-_SETTINGS = record(trial="i8", episodes="i8", repeats="i8", mutation="f8", per_action="?")
+_SETTINGS = record(
+    trial="i8",
+    episodes="i8",
+    repeats="i8",
+    mutation="f8",
+    patience="i8",
+    symmetric="?",
+    per_action="?",
+)
 
 
 @functools.cache
 def learner_type(
-    n_actions: int, n_features: int, per_action: bool, hidden: int, members: int
+    n_actions: int, n_features: int, per_action: bool, hidden: int, members: int, recurrent: bool
 ) -> np.dtype[np.void]:
     """Return the record of one learner.
 
-    A hidden unit's genes are a weight for each feature, a bias, and a weight for each output.
+    A hidden unit's genes are a weight for each input, a bias, and a weight for each output. The
+    inputs are the features and, if it is recurrent, the hidden units at the decision before.
     """
-    genes = n_features + 1 + (1 if per_action else n_actions)
+    inputs = n_features + hidden * recurrent
+    genes = inputs + 1 + (1 if per_action else n_actions)
     return record(
         **choice_fields(n_actions, n_features * (n_actions if per_action else 1), hidden),
         settings=_SETTINGS,
@@ -44,7 +50,10 @@ def learner_type(
         trial_reward="f8",
         trial_steps="i8",
         trial_episodes="i8",
-        inputs=("f8", (n_features,)),
+        bests=(record(genes=("f8", (hidden, genes)), reward="f8", found="?"), (2,)),  # see `EVER`
+        stale="i8",  # the generations since the recent best was last beaten
+        inputs=("f8", (inputs,)),
+        memories=("f8", (2, inputs - n_features)),  # of its life, and of its time spent frozen
         signals=("f8", (n_actions, hidden)),
     )
 
@@ -55,7 +64,7 @@ def act(rows: Records, row: int, situation: Vector) -> int:
     if not take_in(rows, row, situation):
         return REFUSED
     learner, last = rows[row], rows[row].last
-    width, per_action = len(learner.inputs), learner.settings.per_action
+    width, per_action = len(learner.units), learner.settings.per_action
     if not learner.frozen:
         learn_units(learner.units, last.situation)
     for action in range(len(last.values)):
@@ -64,7 +73,22 @@ def act(rows: Records, row: int, situation: Vector) -> int:
         last.values[action] = _add_up(learner, action)
     last.action = best_action(learner)
     _add_up(learner, last.action)
+    memory = learner.memories[int(learner.frozen)]
+    for unit in range(len(memory)):
+        memory[unit] = learner.signals[last.action if per_action else 0, unit]
     return last.action
+
+
+@kernel
+def steer(rows: Records, row: int, situation: Vector, controls: Floats) -> bool:
+    """Set how strongly to take each action, from -1 to 1. Return False if anything is not fit."""
+    if not 0 <= row < len(rows) or len(controls) != len(rows[row].last.values):
+        return False
+    if act(rows, row, situation) == REFUSED:
+        return False
+    for action, value in enumerate(rows[row].last.values):
+        controls[action] = np.tanh(value)
+    return True
 
 
 @kernel
@@ -73,6 +97,8 @@ def reward(rows: Records, row: int, amount: float, is_last: bool) -> bool:
     if not take_reward(rows, row, amount):
         return False
     learner, settings = rows[row], rows[row].settings
+    if is_last:
+        learner.memories[int(learner.frozen)].fill(0.0)
     if not learner.frozen:
         learner.trial_reward += amount
         learner.trial_steps += 1
@@ -85,18 +111,23 @@ def reward(rows: Records, row: int, amount: float, is_last: bool) -> bool:
 @view
 def _genes(learner: Record, unit: int) -> Floats:
     """Return the genes of a hidden unit: those on trial or, when frozen, the fittest."""
+    if learner.frozen and learner.bests[EVER].found:
+        return learner.bests[EVER].genes[unit]
     return learner.subpopulations[unit, 0 if learner.frozen else member_on_trial(learner, unit)]
 
 
 @kernel
 def _excite(learner: Record, values: Floats, signals: Floats) -> None:
-    inputs = learner.inputs
-    for feature in range(len(inputs)):
+    inputs, offsets = learner.inputs, not learner.settings.symmetric
+    for feature in range(len(learner.units)):
         moments = learner.units[feature]
-        inputs[feature] = min(max((values[feature] - moments.mean) / spread(moments), -1e6), 1e6)
+        value = values[feature] - moments.mean * offsets
+        inputs[feature] = min(max(value / spread(moments), -1e6), 1e6)
+    for unit, signal in enumerate(learner.memories[int(learner.frozen)]):
+        inputs[len(learner.units) + unit] = signal
     for unit in range(len(signals)):
         genes = _genes(learner, unit)
-        total = genes[len(inputs)]
+        total = genes[len(inputs)] * offsets
         for feature in range(len(inputs)):
             total += genes[feature] * inputs[feature]
         signals[unit] = total / (1 + abs(total))

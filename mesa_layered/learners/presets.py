@@ -18,17 +18,21 @@ class AdaptivePreset:
         exploration: How readily an action with a lower but less certain fitness is tried.
         memory: Fitness is the mean of a case's rewards up to this many, and from then on a
             moving average, which follows a changing world.
+        discount: Above 0, a case also earns this share of the best fitness in the situation that
+            it leads to, so rewards may come late. End each episode with ``last=True``.
     """
 
     threshold: float = 0.5
     growth: float = 2.0
     exploration: float = 0.4
     memory: int = 100
+    discount: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("threshold", "growth", "exploration"):
             checks.number(name, getattr(self, name), 0, 10**6)
         checks.whole_number("memory", self.memory, 1)
+        checks.number("discount", self.discount, 0, 1)
 
     def settings(self, cap: int) -> dict[str, Any]:
         """Return the values that the compiled rules read."""

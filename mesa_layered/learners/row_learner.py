@@ -48,18 +48,19 @@ class RowLearner:
 
     @property
     def storage(self) -> tuple[Any, ...]:
-        """What its compiled rules take first: the record array and the row. See `pool`."""
+        """What its compiled rules take first: the record array and the row."""
         return self._rows, self._row
 
-    @classmethod
-    def pool(cls, learners: Sequence[Self]) -> Records:
-        """Move learners into the rows of one record array, for a compiled loop, and return it.
+    @property
+    def _layout(self) -> tuple[Any, ...]:
+        return tuple(part.dtype for part in self.storage if isinstance(part, np.ndarray))
 
-        They go on working from Python, on the same memory.
-        """
-        if not learners or not all(learner._features for learner in learners):
-            raise ValueError("To pool learners, give at least one, each made with features=...")
-        if len({learner._rows.dtype for learner in learners}) > 1:
+    @classmethod
+    def merge_rows(cls, learners: Sequence[Self]) -> Records:
+        """Move learners into the rows of one record array, and return it. See `pool`."""
+        if not all(learner._features for learner in learners):
+            raise ValueError("To pool learners, make each with features=...")
+        if len({learner._layout for learner in learners}) > 1:
             raise ValueError(
                 "Pooled learners must have the same number of features and cap, or other sizes."
             )

@@ -13,7 +13,7 @@ from mesa_layered.learners.presets import PRESETS, Preset
 from mesa_layered.records import fill, plain
 
 _KNOWLEDGE = ("scales", "allowance")
-_LIFE = ("stream", "tally")
+_LIFE = ("stream", "tally", "is_open", "owed", "fired")
 
 
 def describe(
@@ -71,6 +71,8 @@ def base_from_data(base: Records, data: dict[str, Any], *, whole: bool) -> Cases
     has_acted = bool(data["features"])
     for name in _KNOWLEDGE * has_acted + _LIFE * whole:
         fill(base[name], data[name])
+    if not NO_CASE <= record["fired"] < len(actions):
+        raise ValueError("the case that fired last is not among its cases.")
 
     innate = data["innate"] and _cases_from_data(data["innate"], width, settings)
     if innate and len(innate.situations) != len(innate.actions):

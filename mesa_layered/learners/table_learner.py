@@ -123,14 +123,18 @@ class TableLearner(RecordLearner):
         return child
 
     @classmethod
-    def pool(cls, learners: Sequence[Self]) -> Records:
-        """Move the learners of one team into the rows of a record array, for a compiled loop."""
-        if len({id(learner._team) for learner in learners}) > 1:
-            raise ValueError(
-                "Only teammates can be pooled, as a loop takes one set of tables. "
-                "Give it the storage of each learner instead."
-            )
-        return super().pool(learners)
+    def merge_tables(cls, learners: Sequence[Self]) -> tuple[Records, Records]:
+        """Move each team's tables into one array. Return it, and each learner's place in it."""
+        teams = {id(learner._team): learner._team for learner in learners}
+        tables = teams[id(learners[0]._team)][0]
+        if len(teams) > 1:
+            if any(team[0].base is not None for team in teams.values()):
+                raise ValueError("A team can be in one pool with others. Pool it all at once.")
+            tables = np.zeros(len(teams), tables.dtype)
+            for place, team in enumerate(teams.values()):
+                tables[place], team[0] = team[0][0], tables[place : place + 1]
+        places = {team: place for place, team in enumerate(teams)}
+        return tables, np.array([places[id(learner._team)] for learner in learners])
 
     @property
     def size(self) -> int:
@@ -144,7 +148,7 @@ class TableLearner(RecordLearner):
 
     @property
     def storage(self) -> tuple[Records, int, Records]:
-        """The record array, the row and the tables that compiled rules take. See `pool`."""
+        """The record array, the row and the tables that compiled rules take."""
         return self._rows, self._row, self._tables
 
     def mutate(self, rate: float, rng: np.random.Generator) -> None:

@@ -1,8 +1,4 @@
-"""How a table learner decides and learns: Q-learning on a sum of table entries.
-
-`act` and `reward` are public, for a model's own Numba loop. They take a record array from
-`TableLearner.pool`, a row of it, and the tables of that learner's `storage`.
-"""
+"""How a table learner decides and learns: Q-learning on a sum of table entries."""
 
 import functools
 

@@ -101,7 +101,7 @@ def _fit_compiled_loop(learners: list[Any], model: PursuitModel) -> bool:
 def _pool(learners: list[Any]) -> tuple[Any, tuple[Any, ...]]:
     """Return the compiled loop for some learners, and what it takes of them."""
     first = learners[0]
-    rows, views = first.pool(learners), np.empty(N_MOVES * len(first.features))
+    rows, views = first.merge_rows(learners), np.empty(N_MOVES * len(first.features))
     if isinstance(first, CaseLearner):
         return teams.play_cases, (rows,)
     if isinstance(first, TableLearner):

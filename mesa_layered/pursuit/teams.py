@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from mesa_layered.evolution import breed, operators_at
+from mesa_layered.evolution.breeding import breed, operators_at
 from mesa_layered.kernels import Floats, Records, kernel
-from mesa_layered.learners import act, network_rules, reward, table_rules
+from mesa_layered.learners import case_rules, network_rules, table_rules
 from mesa_layered.pursuit.cycle import play
 from mesa_layered.pursuit.prey import choose_prey_move
 from mesa_layered.pursuit.scripts import plan_moves
@@ -52,7 +52,7 @@ class CaseTeam(NamedTuple):
     def decide_predators(self, world: World) -> None:
         """Let each learner act on what its predator senses."""
         for index in range(len(self.bases)):
-            world.bodies[index].move = act(self.bases, index, sense(world, index))
+            world.bodies[index].move = case_rules.act(self.bases, index, sense(world, index))
 
     @kernel
     def decide_prey(self, world: World) -> None:
@@ -63,7 +63,7 @@ class CaseTeam(NamedTuple):
     def advance(self, world: World) -> None:
         """Reward each learner, and breed when it is time."""
         for index in range(len(self.bases)):
-            reward(self.bases, index, world.bodies[index].reward)
+            case_rules.reward(self.bases, index, world.bodies[index].reward, False)
         cycle = world.games[0].cycle
         if self.breed_every and cycle % self.breed_every == 0:
             operators = operators_at(

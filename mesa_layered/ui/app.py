@@ -1,5 +1,6 @@
 """The app's Solara components. They only pass commands to the pages, and pictures back."""
 
+import functools
 import json
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -10,19 +11,16 @@ import solara.checks
 from solara.lab.utils.headers import headers
 from solara.server import settings
 
+from mesa_layered import checks
 from mesa_layered.ui.compare_page import ComparePage
 from mesa_layered.ui.fields import Field
 from mesa_layered.ui.markup import style_sheet
+from mesa_layered.ui.model_page import FilmPage, ModelPage
 from mesa_layered.ui.page import Page
 from mesa_layered.ui.pursuit import PursuitPage
 from mesa_layered.ui.rescue import RescuePage
 from mesa_layered.ui.uploads import MAX_UPLOAD
 from mesa_layered.ui.world_page import Frame, WorldPage
-
-# Solara would report each visit to a third party. Its very first one would also call its makers,
-# from a component whose removal throws away the state of the page.
-settings.telemetry.mixpanel_enable = False
-solara.checks.should_perform_solara_check = lambda: False
 
 Tell: TypeAlias = Callable[..., None]
 
@@ -56,12 +54,12 @@ def RuleEditor(systems: list[Any], event_tell: Tell) -> None:
 
 
 @solara.component
-def Layout(children: Sequence[Any] = ()) -> None:
+def Shell(make_pages: Callable[[], dict[str, Page]], children: Sequence[Any]) -> None:
     """Give a browser tab its own pages, and close them with it."""
-    pages = solara.use_memo(_make_pages, [])
+    pages = solara.use_memo(make_pages, [])
     solara.use_effect(lambda: lambda: _close(pages), [])
     _pages.provide(pages)
-    here, _ = solara.use_route(peek=True)
+    here, routes = solara.use_route(peek=True)
     with solara.Div(classes=["ml-app"]):
         solara.Title("mesa-layered")
         solara.Style(style_sheet("panels") + style_sheet("app"))
@@ -78,7 +76,7 @@ def Layout(children: Sequence[Any] = ()) -> None:
 
 @solara.component
 def World(name: str) -> None:
-    """The page of pursuit or of rescue."""
+    """The page of one model."""
     page: WorldPage[Any] = solara.use_context(_pages)[name]
     tell = _use_page(page)
     progress, show = page.worker.progress, page.show  # in this order, or the last news is missed
@@ -122,28 +120,49 @@ def Compare() -> None:
         Status(progress=progress, message=page.message, download=page.download, event_tell=tell)
 
 
-@solara.component
-def Pursuit() -> None:
-    """The first page."""
-    World("pursuit")
+def app_routes(*pages: ModelPage, papers: bool = True) -> list[solara.Route]:
+    """Return the app, to be called ``routes`` in a file that ``solara run`` starts.
+
+    Args:
+        *pages: Those of your own models.
+        papers: Whether the pages of pursuit and of rescue come before them.
+    """
+    # Solara would report each visit to a third party. Its very first one would also call its
+    # makers, from a component whose removal throws away the state of the page.
+    settings.telemetry.mixpanel_enable = False
+    solara.checks.should_perform_solara_check = lambda: False
+
+    for page in pages:
+        checks.subclass("The class of each page", type(page), ModelPage)
+    worlds: list[tuple[str, str, Callable[[], WorldPage[Any]]]] = []
+    if papers:
+        worlds = [("pursuit", "Pursuit", PursuitPage), ("rescue", "Rescue", RescuePage)]
+    worlds += [(page.path, page.name, functools.partial(FilmPage, page)) for page in pages]
+    if not worlds or len({"compare", *(path for path, _, _ in worlds)}) <= len(worlds):
+        raise ValueError("The app needs one page or more, each with a name of its own.")
+
+    def make_pages() -> dict[str, Page]:
+        made = {path: make() for path, _, make in worlds}
+        return {**made, "compare": ComparePage(made)}
+
+    @solara.component
+    def Layout(children: Sequence[Any] = ()) -> None:
+        Shell(make_pages, children)
+
+    (first, first_label, _), *others = worlds
+    return [
+        solara.Route("/", component=_page_of(first), label=first_label, layout=Layout),
+        *(solara.Route(path, component=_page_of(path), label=label) for path, label, _ in others),
+        solara.Route("compare", component=Compare, label="Compare"),
+    ]
 
 
-@solara.component
-def Rescue() -> None:
-    """The second page."""
-    World("rescue")
+def _page_of(name: str) -> Any:
+    @solara.component
+    def OneWorld() -> None:
+        World(name).key(name)
 
-
-routes = [
-    solara.Route("/", component=Pursuit, label="Pursuit", layout=Layout),
-    solara.Route("rescue", component=Rescue, label="Rescue"),
-    solara.Route("compare", component=Compare, label="Compare"),
-]
-
-
-def _make_pages() -> dict[str, Page]:
-    worlds: dict[str, WorldPage[Any]] = {"pursuit": PursuitPage(), "rescue": RescuePage()}
-    return {**worlds, "compare": ComparePage(worlds)}
+    return OneWorld
 
 
 def _close(pages: dict[str, Page]) -> None:

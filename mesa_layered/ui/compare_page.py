@@ -20,10 +20,6 @@ _CAPTION = (
     "Every policy meets the same scenarios, one for each seed. The report says which differences "
     "are more than luck."
 )
-_FIRST_CHOICES = {
-    "pursuit": (["greedy", "auction", "inner-ga", "layered-ga"], {"generations": 150}),
-    "rescue": (["none", "nearest", "sector", "neuro-fuzzy", "evolved"], {}),
-}
 
 
 class ComparePage(Page):
@@ -37,10 +33,9 @@ class ComparePage(Page):
         super().__init__()
         self._worlds = worlds
         self._folder: Path | None = None
-        self._common: dict[str, Any] = {"world": "pursuit", "seeds": 10, "first_seed": 0}
+        self._common: dict[str, Any] = {"world": next(iter(worlds)), "seeds": 10, "first_seed": 0}
         self._by_world = {
-            name: {"policies": policies, **worlds[name].setup.settings, **settings}
-            for name, (policies, settings) in _FIRST_CHOICES.items()
+            name: {**page.setup.settings, **page.first_comparison} for name, page in worlds.items()
         }
         self._opened = False
         self._reported: dict[str, Any] | None = None
@@ -113,8 +108,9 @@ class ComparePage(Page):
         """Write out the command, to run beside the user's map and saved policies."""
         page = self._worlds[values["world"]]
         names = [page.file_name(x) if setup.policies[x].changes else x for x in setup.policies]
-        words = ["mesa-layered", "compare", page.name, "--policies", ",".join(names)]
+        words = ["mesa-layered", "compare", page.world, "--policies", ",".join(names)]
         words += ["--seeds", str(values["seeds"]), "--first-seed", str(values["first_seed"])]
+        words += ["--steps", str(page.steps)] * bool(page.steps)
         for name, value in setup.arguments.items():
             if value is not None:
                 words += ["--map", value.name] if name == "map" else ["--set", f"{name}={value}"]
@@ -133,6 +129,7 @@ class ComparePage(Page):
             first_seed=values["first_seed"],
             settings=setup.arguments,
             out=Destination(self.uploads.root / "comparison", True, self._command(setup, values)),
+            steps=self._worlds[values["world"]].steps,
             jobs=1,
             progress=count,
         )

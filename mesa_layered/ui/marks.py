@@ -5,8 +5,10 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
+from numpy.typing import NDArray
+
 Mark: TypeAlias = dict[str, Any]
-Point: TypeAlias = Sequence[float]
+Point: TypeAlias = Sequence[float] | NDArray[Any]
 """An x and a y in the world, where y points up."""
 
 # Symbols fill the square from -1 to 1.
@@ -32,8 +34,7 @@ class Style:
 
     def at(self, places: Iterable[Point], radius: float, pixels: float = 0) -> Mark:
         """Put its symbol at places, with a radius in the world's units and at least in pixels."""
-        at = [(round(x, 1), round(-y, 1)) for x, y in places]
-        return self._mark(path=self.symbol, at=at, radius=radius, pixels=pixels)
+        return self._mark(path=self.symbol, at=_flipped(places), radius=radius, pixels=pixels)
 
     def along(self, lines: Iterable[Sequence[Point]]) -> Mark:
         """Draw lines through points."""
@@ -54,12 +55,16 @@ class Style:
 
 def labels(texts: Iterable[object], places: Iterable[Point], height: float) -> Mark:
     """Write white texts, if they come out large enough to read."""
-    return {"texts": list(map(str, texts)), "at": [(x, -y) for x, y in places], "height": height}
+    return {"texts": list(map(str, texts)), "at": _flipped(places), "height": height}
+
+
+def _flipped(places: Iterable[Point]) -> list[Point]:
+    return [(float(f"{x:.6g}"), float(f"{-y:.6g}")) for x, y in places]
 
 
 def path_through(points: Sequence[Point]) -> str:
     """Return the path of a line."""
-    return "M" + "L".join(f"{x:.1f} {-y:.1f}" for x, y in points) if len(points) else ""
+    return "M" + "L".join(f"{x:.6g} {-y:.6g}" for x, y in points) if len(points) else ""
 
 
 def scene(

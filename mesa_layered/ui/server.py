@@ -28,7 +28,7 @@ def serve(host: str, port: int, browser: bool) -> None:
     from solara.__main__ import run
 
     options = ["--production", "--no-check-version", "--open" if browser else "--no-open"]
-    run.main([f"{__package__}.app", "--host", host, "--port", str(port), *options])
+    run.main([f"{__package__}.launch", "--host", host, "--port", str(port), *options])
 
 
 def fetch_assets() -> Path:

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, Self
 
+from mesa_layered.experiments.building import build
 from mesa_layered.experiments.changes import Changed
 from mesa_layered.experiments.plan import Policy
 
@@ -49,6 +50,6 @@ class Setup:
     def model(self, name: str, **more: Any) -> Any:
         """Make a model that follows one of the policies."""
         policy = self.policies[name]
-        model = self.model_class(**self.arguments | more, **policy.arguments, rng=self.seed)
+        model = build(self.model_class, {**self.arguments, **more, **policy.arguments}, self.seed)
         Changed(model, policy.changes)
         return model

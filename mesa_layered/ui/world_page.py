@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, ClassVar, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import mesa
 
@@ -82,16 +82,25 @@ class WorldPage(Page, Generic[WorldShow]):
         setup: What the form shows.
         show: What the stage shows.
         answered: The number of the player's last request.
+        first_comparison: The policies that the compare page starts with, and any other settings.
+        steps: The most steps in a run.
     """
 
-    name: ClassVar[str]
-    model_fields: ClassVar[tuple[Field, ...]]
+    name: str
+    model_fields: tuple[Field, ...]
+    first_comparison: Mapping[str, Any]
+    steps: int | None = None
 
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self.setup = self._first_setup = setup
         self.show: WorldShow | None = None
         self.answered = 0
+
+    @property
+    def world(self) -> str:
+        """What the command line calls the model."""
+        return self.name
 
     def make_show(self, setup: Setup, earlier: WorldShow | None) -> WorldShow:
         """Get a setup ready to watch, keeping what still holds of the earlier one."""

@@ -4,7 +4,7 @@ import mesa
 import pytest
 
 from mesa_layered import Case, CaseLearner, Hooks, InnerGA
-from mesa_layered.evolution import operators_at
+from mesa_layered.evolution.breeding import operators_at
 from tests.helpers import Carrier, cases_of, learner_with, model_with
 
 

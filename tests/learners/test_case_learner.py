@@ -5,13 +5,12 @@ import math
 import pickle
 import random
 
-import numba
 import numpy as np
 import pandas as pd
 import pytest
 
 from mesa_layered import AdaptivePreset, CaseLearner
-from mesa_layered.learners import Reason, act, reward
+from mesa_layered.learners import Reason
 from tests.helpers import cases_of, learner_with, state_of
 
 
@@ -303,23 +302,21 @@ def test_old_rewards_fade_beyond_the_memory():
     assert learner.cases["fitness"].item() == 4
 
 
-def test_a_users_numba_loop_matches_the_python_calls():
-    @numba.njit
-    def live(bases, situations):
-        refused = (
-            act(bases, 2, situations[0]),
-            act(bases, 1, situations[0, :1]),
-            reward(bases, 1, 1.0),
-        )
-        for situation in situations:
-            reward(bases, 1, 1.0 * (act(bases, 1, situation) == (situation[0] > 0)))
-        return refused
+def test_with_a_discount_a_case_also_earns_a_share_of_what_it_leads_to():
+    learner = CaseLearner(1, rng=0, preset=AdaptivePreset(discount=0.5, memory=1))
+    for _ in range(3):
+        learner.act([0])
+        learner.reward(1)
+        learner.act([9])
+        learner.reward(8, last=True)
+    assert learner.cases["fitness"].tolist() == [1 + 0.5 * 8, 8]
+    assert learner.tally.reward_sum == 3 * (1 + 8)
 
-    learners = [CaseLearner(4, rng=seed, features=2) for seed in (0, 1, 1)]
-    refused = live(CaseLearner.pool(learners[:2]), np.random.default_rng(0).normal(size=(300, 2)))
-    train(learners[2])
-    assert refused == (-1, -1, False)
-    assert learners[0].size == 0
-    pd.testing.assert_frame_equal(learners[1].cases, learners[2].cases)
-    with pytest.raises(ValueError, match="one pool"):
-        CaseLearner.pool(learners)
+
+def test_a_case_that_waits_for_what_it_leads_to_survives_saving():
+    learner, resumed = (CaseLearner(1, rng=0, preset=AdaptivePreset(discount=1)) for _ in "ab")
+    learner.act([0])
+    learner.reward(3)
+    resumed.load_data(learner.to_data(), whole=True)
+    resumed.act([0])
+    assert resumed.cases["fitness"].tolist() == [3]

@@ -3,11 +3,23 @@ import pickle
 import numpy as np
 import pytest
 
-from mesa_layered import CaseLearner, NetworkLearner, TableLearner, check_learner
+from mesa_layered import (
+    AdaptivePreset,
+    CaseLearner,
+    NetworkLearner,
+    NetworkPreset,
+    TableLearner,
+    check_learner,
+)
+from mesa_layered.compiled import pool
 
 KINDS = {
     "cases": lambda seed: CaseLearner(3, rng=seed),
     "fuzzy cases": lambda seed: CaseLearner(3, rng=seed, preset="fuzzy"),
+    "far-sighted cases": lambda seed: CaseLearner(3, rng=seed, preset=AdaptivePreset(discount=0.3)),
+    "recurrent network": lambda seed: NetworkLearner(
+        3, rng=seed, preset=NetworkPreset(recurrent=True)
+    ),
     "tables": lambda seed: TableLearner(3, rng=seed),
     "network": lambda seed: NetworkLearner(3, rng=seed),
 }
@@ -40,7 +52,7 @@ def test_a_learner_goes_on_alike_after_pickling_and_pooling(make):
     for each in (learner, other):
         live(each, 300)
     twin = pickle.loads(pickle.dumps(learner))
-    learner.pool([other, learner])
+    pool([other, learner])
     assert live(learner, 300) == live(twin, 300)
 
 

@@ -56,3 +56,31 @@ def test_its_shape_is_fixed_but_its_other_settings_are_not():
     with pytest.raises(ValueError, match="keeps its shape"):
         learner.preset = dataclasses.replace(learner.preset, hidden=9)
     assert learner.preset == NetworkPreset(trial=3)
+
+
+def test_a_symmetric_network_answers_the_opposite_situation_with_the_opposite():
+    learner = NetworkLearner(2, rng=0, preset=NetworkPreset(symmetric=True))
+    for situation in np.random.default_rng(0).random((20, 2)):
+        learner.act(situation)
+    learner.frozen = True
+    assert learner.steer([0.3, -2]) == tuple(-x for x in learner.steer([-0.3, 2]))
+    assert learner.steer([0, 0]) == (0, 0) != learner.steer([1, 0])
+
+
+def test_a_recurrent_network_remembers_until_the_episode_ends():
+    learner = NetworkLearner(1, rng=0, preset=NetworkPreset(recurrent=True))
+    learner.frozen = True
+    first = learner.steer([1])
+    assert learner.steer([1]) != first
+    learner.reward(0, last=True)
+    assert learner.steer([1]) == first
+
+
+def test_with_patience_the_best_network_ever_tried_plays_when_frozen():
+    preset = NetworkPreset(trial=1, repeats=1, patience=2, symmetric=True)
+    learner, errors = NetworkLearner(1, rng=0, preset=preset), []
+    for _ in range(600):  # through bursts and restarts
+        errors.append(abs(learner.steer([1])[0] - 0.4))
+        learner.reward(-errors[-1])
+    learner.frozen = True
+    assert abs(learner.steer([1])[0] - 0.4) == min(errors) < 0.01

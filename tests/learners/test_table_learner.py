@@ -69,13 +69,11 @@ def test_even_a_life_of_one_decision_passes_something_on():
     assert value(learner.offspring(), [1, 2]) == pytest.approx(4)
 
 
-def test_a_teammates_offspring_joins_the_team_and_only_a_team_is_pooled():
+def test_a_teammates_offspring_joins_the_team():
     one = labelled()
     assert one.offspring().storage[2] is not one.storage[2]
     child = one.teammate(rng=1).offspring()
     assert child.storage[2] is one.storage[2] is one.offspring().storage[2]
-    with pytest.raises(ValueError, match="Only teammates"):
-        TableLearner.pool([one, one.copy()])
 
 
 def test_a_team_learns_from_its_mean_error():

@@ -3,7 +3,7 @@ import pytest
 import solara
 from solara.lab import headers
 
-from mesa_layered.ui import app
+from mesa_layered.ui import app_routes
 
 
 @pytest.mark.parametrize(
@@ -13,9 +13,10 @@ def test_only_the_apps_own_address_gets_a_page(origin, shown):
     before = headers.value
     headers.value = {"host": ["localhost:8765"], "origin": [origin]}
     try:
-        layout = app.Layout(children=[solara.Text("the page")])
+        routes = app_routes()
+        layout = routes[0].layout(children=[solara.Text("the page")])
         _, page = solara.render(
-            solara.RoutingProvider(children=[layout], routes=app.routes, pathname="/"),
+            solara.RoutingProvider(children=[layout], routes=routes, pathname="/"),
             handle_error=False,
         )
         assert bool(page.find(ipyvue.Html, children=["the page"]).widgets) == shown

@@ -1,5 +1,7 @@
 """The settings of the pursuit page."""
 
+from types import MappingProxyType
+
 from mesa_layered.experiments.plan import read_policies
 from mesa_layered.learners.presets import PRESETS
 from mesa_layered.pursuit import PursuitModel
@@ -14,6 +16,9 @@ class PursuitPage(WorldPage[PursuitShow]):
     """Predators learn in the background, while a saved generation is replayed."""
 
     name = "pursuit"
+    first_comparison = MappingProxyType(
+        {"policies": ["greedy", "auction", "inner-ga", "layered-ga"], "generations": 150}
+    )
     model_fields = (
         Number("predators", "Predators", 8, 1, 30),
         Number("generations", "Generations", 300, 1, 2000),

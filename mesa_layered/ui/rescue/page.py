@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 from mesa_layered.experiments.plan import read_policies
@@ -40,6 +41,9 @@ class RescuePage(WorldPage[RescueShow]):
     """Brigades fight a fire, on a generated city or on an uploaded map."""
 
     name = "rescue"
+    first_comparison = MappingProxyType(
+        {"policies": ["none", "nearest", "sector", "neuro-fuzzy", "evolved"]}
+    )
     model_fields = (
         Choice("map", "Map", _GENERATED, wide=True),
         Number("site_size", "Fires at release", 20, 1, 100),

@@ -1,4 +1,5 @@
 import ast
+import importlib
 import inspect
 import re
 
@@ -48,15 +49,19 @@ def test_the_example_brigades_save_buildings():
 
 
 def test_the_models_import_only_public_names(pytestconfig):
-    modules = {
-        node.module
+    imports = [
+        (node.module, alias.name)
         for path in (pytestconfig.rootpath / "models").rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.ImportFrom) and node.module.startswith("mesa_layered")
-    }
-    assert modules == {
-        "mesa_layered",
-        "mesa_layered.pursuit",
-        "mesa_layered.rescue",
-        "mesa_layered.ui",
-    }
+        for alias in node.names
+    ]
+    parts = {module.removeprefix("mesa_layered") for module, _ in imports}
+    assert parts == {"", ".compiled", ".pursuit", ".rescue", ".ui"}
+    assert [x for x in imports if x[1] not in importlib.import_module(x[0]).__all__] == []
+
+
+def test_the_library_knows_nothing_of_the_examples(pytestconfig):
+    words = re.compile(r"\b(keepaway|keepers?|takers?|poles?|carts?|pushers?)\b", re.IGNORECASE)
+    sources = (pytestconfig.rootpath / "mesa_layered").rglob("*.py")
+    assert [path for path in sources if words.search(path.read_text("utf-8"))] == []

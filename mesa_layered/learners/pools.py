@@ -1,0 +1,105 @@
+"""Learners side by side in one array, so that a compiled loop can treat every kind alike."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mesa_layered.kernels import Floats, Records, Vector, dispatched, kernel
+from mesa_layered.learners import case_rules, network_rules, table_rules
+from mesa_layered.learners.case_learner import CaseLearner
+from mesa_layered.learners.choice import REFUSED
+from mesa_layered.learners.network_learner import NetworkLearner
+from mesa_layered.learners.table_learner import TableLearner
+
+
+class CasePool(NamedTuple):
+    """Pooled case learners."""
+
+    rows: Records
+
+    @kernel
+    def act(self, row: int, situation: Vector) -> int:
+        """Let a learner choose. For a row or a situation that is not fit, return -1."""
+        return case_rules.act(self.rows, row, situation)
+
+    @kernel
+    def reward(self, row: int, amount: float, last: bool) -> bool:
+        """Reward a learner. Return False if no action awaits it, or it is not finite."""
+        return case_rules.reward(self.rows, row, amount, last)
+
+
+class TablePool(NamedTuple):
+    """Pooled table learners, the tables of each team among them, and the team of each."""
+
+    rows: Records
+    tables: Records
+    teams: NDArray[np.int64]
+
+    @kernel
+    def act(self, row: int, situation: Vector) -> int:
+        """See `CasePool`."""
+        if not 0 <= row < len(self.rows):
+            return REFUSED
+        return table_rules.act(self.rows, row, self.tables[self.teams[row] :], situation)
+
+    @kernel
+    def reward(self, row: int, amount: float, last: bool) -> bool:
+        """See `CasePool`."""
+        if not 0 <= row < len(self.rows):
+            return False
+        return table_rules.reward(self.rows, row, self.tables[self.teams[row] :], amount, last)
+
+
+class NetworkPool(NamedTuple):
+    """Pooled network learners."""
+
+    rows: Records
+
+    @kernel
+    def act(self, row: int, situation: Vector) -> int:
+        """See `CasePool`."""
+        return network_rules.act(self.rows, row, situation)
+
+    @kernel
+    def reward(self, row: int, amount: float, last: bool) -> bool:
+        """See `CasePool`."""
+        return network_rules.reward(self.rows, row, amount, last)
+
+    @kernel
+    def steer(self, row: int, situation: Vector, controls: Floats) -> bool:
+        """Let a network set ``controls``, one for each action. Return False if it refuses."""
+        return network_rules.steer(self.rows, row, situation, controls)
+
+
+Pool: TypeAlias = CasePool | TablePool | NetworkPool
+
+act: Callable[[Any, int, Vector], int] = dispatched(CasePool.act)
+reward: Callable[[Any, int, float, bool], bool] = dispatched(CasePool.reward)
+steer: Callable[[Any, int, Vector, Floats], bool] = dispatched(NetworkPool.steer)
+
+
+def pool(learners: Iterable[Any]) -> Pool:
+    """Move learners of one kind and shape into one array, for a compiled loop.
+
+    They go on working from Python, on the same memory. Their order gives their rows.
+
+    Raises:
+        ValueError: They differ in shape, do not know their features, or are pooled already.
+        TypeError: They are not all of one built-in kind.
+    """
+    listed = list(learners)
+    if not listed:
+        raise ValueError("To pool learners, give at least one.")
+    kinds = {type(learner) for learner in listed}
+    if kinds == {TableLearner}:
+        return TablePool(TableLearner.merge_rows(listed), *TableLearner.merge_tables(listed))
+    if kinds == {CaseLearner}:
+        return CasePool(CaseLearner.merge_rows(listed))
+    if kinds == {NetworkLearner}:
+        return NetworkPool(NetworkLearner.merge_rows(listed))
+    raise TypeError(
+        "A pool takes only CaseLearners, only TableLearners or only NetworkLearners, and no "
+        f"subclass, whose overrides it would miss. Got {sorted(kind.__name__ for kind in kinds)}."
+    )

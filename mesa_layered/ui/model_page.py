@@ -1,0 +1,224 @@
+"""A page for a user's model: it trains in the background, and films of it are replayed."""
+
+import contextlib
+import dataclasses
+import inspect
+import itertools
+import os
+import time
+from collections.abc import Callable, Generator, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import mesa
+
+from mesa_layered import checks
+from mesa_layered.experiments.learned import Learned, learned_by, teach
+from mesa_layered.experiments.plan import read_policies
+from mesa_layered.experiments.run import history_of
+from mesa_layered.ui import marks
+from mesa_layered.ui.charts import Chart
+from mesa_layered.ui.fields import Field, Slider
+from mesa_layered.ui.marks import Mark, Point, Style
+from mesa_layered.ui.markup import render
+from mesa_layered.ui.setup import Setup
+from mesa_layered.ui.worker import Progress, Report
+from mesa_layered.ui.world_page import Frame, WorldPage
+
+_MOST_PICTURES = 600
+_GLIMPSE = 45  # cycles of a film that are played before a newer one takes its place
+_CHART_SECONDS = 0.3
+
+
+class Picture(NamedTuple):
+    """One cycle of a film.
+
+    Attributes:
+        marks: What to paint, from `Style.at`, `Style.along` and `labels`.
+        title: Goes above it, after the policy's name.
+        notes: Lines of plain text to show beside it, such as a learner's ``explain()``.
+        hold: For how many more cycles' time it stays.
+    """
+
+    marks: list[Mark]
+    title: str = ""
+    notes: Sequence[str] = ()
+    hold: int = 0
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class ModelPage:
+    """Describes a page for `app_routes`. The model is stepped, and filmed after 1, 2, 4... steps.
+
+    Attributes:
+        name: The page's name.
+        model: A Mesa model class. Its ``POLICIES`` can be chosen, and its ``history`` or collected
+            columns are charted.
+        film: ``film(model)`` yields a `Picture` for each cycle, of which the first 600 are kept.
+            Training goes on afterwards, so freeze the learners meanwhile.
+        area: The lower left and the upper right corner of what is shown.
+        policy: The one to show first; by default the last.
+        backdrop: Marks that never move.
+        legend: The styles to explain.
+        caption: Plain text above the picture.
+        settings: A `Number`, `Choice` or `Flag` for each of some of the model's arguments.
+        steps: The most steps of a model that keeps running.
+    """
+
+    name: str
+    model: type[mesa.Model]
+    film: Callable[[Any], Iterable[Picture]]
+    area: tuple[Point, Point]
+    policy: str | None = None
+    backdrop: Sequence[Mark] = ()
+    legend: Sequence[Style] = ()
+    caption: str = ""
+    settings: Sequence[Field] = ()
+    steps: int = 1000
+
+    def __post_init__(self) -> None:
+        checks.subclass("model", self.model, mesa.Model)
+        checks.function("film", self.film)
+        checks.whole_number("steps", self.steps, 1)
+        corners = checks.finite_array("area", self.area)
+        if corners.shape != (2, 2) or (corners[0] >= corners[1]).any():
+            raise ValueError(f"area must be ((left, bottom), (right, top)), got {self.area}.")
+        if self.policy is not None:
+            checks.one_of("policy", self.policy, read_policies(self.model, None))
+
+    @property
+    def path(self) -> str:
+        """The page's name in an address."""
+        return "-".join(self.name.lower().split())
+
+
+class _Stage(NamedTuple):
+    """The shown policies after some steps: a film of each, and what the first had learned."""
+
+    steps: int
+    films: list[list[Picture]]
+    learned: Learned
+
+
+class FilmShow:
+    """See `Show`. Until the user picks a stage of the training, it keeps up with it."""
+
+    focus = (0.0, 0.0, 0.0)
+    cycle: int
+    last_cycle: int
+
+    def __init__(self, page: ModelPage, setup: Setup) -> None:
+        self.setup, self._page = setup, page
+        self.scene = marks.scene(*page.area, list(page.backdrop))
+        self._models = [setup.model(name) for name in setup.shown]
+        self._steps, self._following = 0, True
+        self._stages: list[_Stage] = []
+        self._step()
+        self._draw_charts()
+        self._replay(self._stages[0])
+
+    def frame(self) -> Frame:
+        """See `Show`."""
+        shown = [film[min(self.cycle, len(film) - 1)] for film in self._stage.films]
+        named = list(zip(self.setup.shown, shown, strict=True))
+        return Frame(
+            panes=[(" · ".join(filter(None, [name, x.title])), x.marks) for name, x in named],
+            hold=max(x.hold for x in shown) if len(shown) == 1 else 0,
+            caption=render("text", self._page.caption),
+            legend=render("legend", self._page.legend),
+            charts=self._charts,
+            inspector="".join(render("notes", name, x.notes) for name, x in named if x.notes),
+        )
+
+    def fields(self) -> list[Field]:
+        """See `Show`."""
+        steps = [stage.steps for stage in self._stages]
+        label = f"Replay after step {self._stage.steps:,}"
+        return [Slider("stage", label, steps.index(self._stage.steps), 0, len(steps) - 1)]
+
+    def view(self, name: str, value: Any) -> None:
+        """See `Show`."""
+        self._following = False
+        self._replay(self._stages[value])
+
+    def advance(self, cycles: int) -> None:
+        """See `Show`."""
+        has_seen_enough = self.cycle + cycles >= min(_GLIMPSE, self.last_cycle)
+        if self._following and has_seen_enough and self._stage is not self._stages[-1]:
+            self._replay(self._stages[-1])
+        else:
+            self.cycle = min(self.cycle + cycles, self.last_cycle)
+
+    def click(self, pane: int, x: float, y: float) -> None:
+        """See `Show`. A film has nothing to select."""
+
+    def work(self, report: Report) -> None:
+        """See `Show`."""
+        drawn = time.monotonic()
+        while self._is_running():
+            report(Progress(f"Training, step {self._steps + 1:,}"))
+            start = time.monotonic()
+            self._step()
+            if start > drawn + _CHART_SECONDS or not self._is_running():
+                self._draw_charts()
+                drawn = start
+            time.sleep(min(time.monotonic() - start, 0.05))  # compiled code holds Python's lock
+
+    def trained_model(self) -> mesa.Model:
+        """See `Show`. It is as in the film that is shown, or else in the newest."""
+        model = self.setup.model(self.setup.policy)
+        teach(model, (self._stages[-1] if self._following else self._stage).learned)
+        return model
+
+    def _is_running(self) -> bool:
+        return self._steps < self._page.steps and any(model.running for model in self._models)
+
+    def _step(self) -> None:
+        for model in self._models:
+            if model.running:
+                model.step()
+        self._steps += 1
+        if self._steps.bit_count() == 1 or not self._is_running():
+            films = [self._film(model) for model in self._models]
+            self._stages.append(_Stage(self._steps, films, learned_by(self._models[0])))
+
+    def _film(self, model: mesa.Model) -> list[Picture]:
+        pictures: Generator[Picture] = (picture for picture in self._page.film(model))
+        with contextlib.closing(pictures):
+            film = list(itertools.islice(pictures, _MOST_PICTURES))
+        if not film or not all(isinstance(picture, Picture) for picture in film):
+            raise TypeError(f"The film of {self._page.name} must yield one Picture or more.")
+        return film
+
+    def _replay(self, stage: _Stage) -> None:
+        self._stage, self.cycle, self.last_cycle = stage, 0, max(map(len, stage.films)) - 1
+
+    def _draw_charts(self) -> None:
+        curves: dict[tuple[str, str], list[Any]] = {}
+        for name, model in zip(self.setup.shown, self._models, strict=True):
+            history = history_of(model)
+            for axis, column in itertools.product([*history][:1], [*history][1:]):
+                curves.setdefault((column, axis), []).append((name, history[axis], history[column]))
+        charts = [Chart(y.replace("_", " "), x, lines) for (y, x), lines in curves.items()]
+        self._charts = "".join(chart.draw() for chart in charts)
+
+
+class FilmPage(WorldPage[FilmShow]):
+    """The page that a `ModelPage` describes."""
+
+    def __init__(self, page: ModelPage) -> None:
+        self._page, self.name, self.model_fields = page, page.path, tuple(page.settings)
+        policies = read_policies(page.model, None)
+        names = list(policies)
+        first = page.policy or names[-1]
+        self.steps, self.first_comparison = page.steps, {"policies": [names[0], first]}
+        settings = {field.name: field.value for field in page.settings}
+        super().__init__(Setup(page.model, settings, policies, {}, first))
+
+    @property
+    def world(self) -> str:
+        """See `WorldPage`."""
+        return f"{os.path.relpath(inspect.getfile(self._page.model))}:{self._page.model.__name__}"
+
+    def make_show(self, setup: Setup, earlier: FilmShow | None) -> FilmShow:
+        """See `WorldPage`."""
+        return FilmShow(self._page, setup)

@@ -1,0 +1,1 @@
+"""Keepaway: keepers pass a ball among themselves, and takers chase it."""

@@ -1,0 +1,125 @@
+"""Keepaway: keepers try to keep the ball inside a square and away from the takers."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import mesa
+import numpy as np
+import pandas as pd
+from mesa.experimental.continuous_space import ContinuousSpace
+
+from mesa_layered import Hooks, InnerGA, OuterGA, frozen
+
+from .agents import Ball, Keeper, LearningKeeper, RandomKeeper, RuleKeeper, StackKeeper, Taker
+from .coach import Coach
+from .match import Match
+from .physics import TICK
+from .play import OVER
+
+KEEPERS: dict[str, type[Keeper]] = {
+    "random": RandomKeeper,
+    "always-hold": Keeper,
+    "hand-coded": RuleKeeper,
+    "layered-ga": LearningKeeper,
+    "td": LearningKeeper,
+    "stack-frozen": StackKeeper,
+    "stack-together": StackKeeper,
+}
+POLICIES: dict[str, dict[str, Any]] = {name: {"policy": name} for name in KEEPERS}
+
+_RUN_OFF = 100  # metres around the square, since players follow a ball that is going out
+
+
+class Keepaway(mesa.Model):
+    """A step is a round of episodes. After the last, the keepers are frozen and tested.
+
+    Args:
+        policy: One of `KEEPERS`.
+        keepers: How many there are. The takers are one fewer.
+        side: The length of the square, in metres.
+        rounds: How long the keepers train.
+        episodes: Those of a round.
+        test_episodes: Those of the test, which no training has seen.
+        near: The hand-coded rule holds while no taker is within so many metres.
+        weight: It scores a teammate by this times its distance from the takers, plus its angle.
+        enough: It passes if the best score is above this.
+        replicate: The seed under a name that `mesa.batch_run` leaves alone.
+        rng: The seed.
+    """
+
+    def __init__(
+        self,
+        *,
+        policy: str = "stack-together",
+        keepers: int = 3,
+        side: float = 20,
+        rounds: int = 20,
+        episodes: int = 200,
+        test_episodes: int = 300,
+        near: float = 5,
+        weight: float = 4,
+        enough: float = 90,
+        replicate: int | None = None,
+        rng: int | None = None,
+    ) -> None:
+        super().__init__(rng=rng if replicate is None else replicate)
+        if policy not in KEEPERS:
+            raise ValueError(f"Unknown policy {policy!r}. Choose from: {', '.join(KEEPERS)}.")
+        if keepers < 3 or side < 10 or min(rounds, episodes, test_episodes) < 1:
+            raise ValueError("It takes 3 or more keepers, 10 or more metres, and some episodes.")
+        self.policy, self.rounds, self.episodes = policy, rounds, episodes
+        self.rule = near, weight, enough
+        # Drawn first, so that every policy meets the same starts.
+        self._scenarios, self._tests = self.rng.spawn(2)
+        self._test_episodes = test_episodes
+
+        reach = side / 2 + _RUN_OFF
+        self.space = ContinuousSpace([[-reach, reach]] * 2, random=self.random)
+        self.keepers = [KEEPERS[policy](self.space, self, keepers) for _ in range(keepers)]
+        self.takers = [Taker(self.space, self) for _ in range(keepers - 1)]
+        self.ball = Ball(self.space, self)
+        self.match = Match(self.space.agent_positions, keepers, side)
+
+        self.hooks, self._coach = Hooks(self), None
+        if policy == "layered-ga":
+            self.hooks = Hooks(self, InnerGA(Keeper, every=1), OuterGA(Keeper, every=episodes))
+        elif KEEPERS[policy] is StackKeeper:
+            self._coach = Coach(self.match, self.rng, together=policy == "stack-together")
+            self.stack = self._coach.stack
+        self._rounds: list[float] = []
+        self.hold_time = math.nan
+        self.datacollector = mesa.DataCollector({"hold_time": "hold_time"})
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """The mean seconds of an episode in each round of training."""
+        return pd.DataFrame([*enumerate(self._rounds, 1)], columns=["round", "training_time"])
+
+    def step(self) -> None:
+        seeds = self._scenarios.integers(2**63, size=self.episodes).tolist()
+        if self._coach and not self.stack.frozen:
+            self._rounds.append(self._coach.improve(seeds))
+        else:
+            self._rounds.append(self.play(seeds, self.hooks))
+        if len(self._rounds) == self.rounds:
+            with frozen(self):
+                self.hold_time = self.play(
+                    self._tests.integers(2**63, size=self._test_episodes).tolist()
+                )
+            self.running = False
+        self.datacollector.collect(self)
+
+    def play(self, seeds: Iterable[int], hooks: Hooks | None = None) -> float:
+        """Play an episode from each seed, and return their mean length in seconds."""
+        match, ticks = self.match, []
+        for seed in seeds:
+            match.start(seed)
+            while match.holder != OVER:
+                match.play(self.keepers[match.holder].choose(match.state()))
+            for keeper in self.keepers:
+                keeper.end_episode()
+            if hooks:
+                hooks.step()
+            ticks.append(match.ticks)
+        return TICK * float(np.mean(ticks))

@@ -1,0 +1,1 @@
+"""Poles on a cart, balanced by a team or by one controller."""

@@ -1,0 +1,100 @@
+"""The classic double pole as a search: how many evaluations does a solution take?"""
+
+import itertools
+import math
+from typing import Any
+
+import mesa
+import numpy as np
+
+from .controllers import NetworkController, StackController
+from .double_loop import POLES, Start, balance, place
+from .physics import make_rig
+
+START: Start = (0.0, 0.0, math.radians(4), 0.0)
+SOLVED_TICKS, DAMPING_TICKS, LAST_TICKS = 100_000, 1000, 100
+LEAST_OTHER_STARTS = 200
+
+_WIDEST_START = [2.16, 1.35, math.radians(3.6), math.radians(8.6)]
+OTHER_STARTS = list(itertools.product(*np.outer(_WIDEST_START, [-0.9, -0.5, 0, 0.5, 0.9]).tolist()))
+
+
+def damping_fitness(ticks: int, unrest: float) -> float:
+    """Return Gruau's fitness, which is low for keeping the poles up by shaking them."""
+    return 0.1 * ticks / DAMPING_TICKS + (0.9 * 0.75 / unrest if ticks >= LAST_TICKS else 0.0)
+
+
+class DoublePole(mesa.Model):
+    """Tries controllers until one solves the task. A step is a generation.
+
+    Args:
+        policy: ``"esp"`` evolves a network, and ``"cma-es"`` a weighted sum. Without velocities
+            both see how the positions have changed since the last tick. ``"recurrent-esp"``
+            then sees the positions alone, and has to evolve a memory.
+        velocities: Whether they can be sensed.
+        most_evaluations: When to give up.
+        replicate: The seed under a name that `mesa.batch_run` leaves alone.
+        rng: The seed.
+    """
+
+    POLICIES = ("esp", "recurrent-esp", "cma-es")
+    lower_is_better = ("evaluations",)
+
+    def __init__(
+        self,
+        *,
+        policy: str = "esp",
+        velocities: bool = True,
+        most_evaluations: int = 1_000_000,
+        replicate: int | None = None,
+        rng: int | None = None,
+    ) -> None:
+        super().__init__(rng=rng if replicate is None else replicate)
+        if policy not in self.POLICIES:
+            raise ValueError(f"Unknown policy {policy!r}. Choose from: {', '.join(self.POLICIES)}.")
+        self.policy, self.velocities, self.most_evaluations = policy, velocities, most_evaluations
+        self.rig, self._senses, self._unrest = make_rig(POLES), np.zeros(6), np.zeros(LAST_TICKS)
+        self.evaluations, self.solved, self.best_fitness, self.best_ticks = 0, False, -math.inf, 0
+        self.controller: StackController | NetworkController = (
+            StackController(self)
+            if policy == "cma-es"
+            else NetworkController(self, policy == "recurrent-esp", velocities)
+        )
+        self.datacollector = mesa.DataCollector(
+            {name: name for name in ("evaluations", "solved", "best_ticks")}
+        )
+
+    def step(self) -> None:
+        self.controller.try_generation(self.evaluate)
+        spent = self.controller.frozen or self.evaluations >= self.most_evaluations
+        self.running = not (self.solved or spent)
+        self.datacollector.collect(self)
+
+    def evaluate(self, driver: Any) -> float:
+        """Return a candidate's fitness. The best so far is kept, and tested as a solution."""
+        if self.solved:
+            return 0.0
+        self.evaluations += 1
+        ticks = self.play(driver, START, SOLVED_TICKS if self.velocities else DAMPING_TICKS)
+        fitness = ticks if self.velocities else damping_fitness(ticks, self._unrest.sum())
+        is_record = fitness > self.best_fitness
+        self.controller.hear(fitness, is_record)
+        if is_record:
+            self.best_fitness, self.best_ticks = fitness, ticks
+            self.solved = ticks == SOLVED_TICKS or (ticks == DAMPING_TICKS and self._generalises())
+        return fitness
+
+    def play(self, driver: Any, start: Start | None, most_ticks: int) -> int:
+        """Return for how many ticks the poles stay up, from a start or from where they are."""
+        if start is not None:
+            place(self.rig, start, self._senses)
+        return balance(self.rig, driver, self.velocities, most_ticks, self._senses, self._unrest)
+
+    def _generalises(self) -> bool:
+        def lasts(start: Start, ticks: int) -> bool:
+            with self.controller.at_its_best() as driver:
+                return self.play(driver, start, ticks) == ticks
+
+        if self.velocities or not lasts(START, SOLVED_TICKS):
+            return False
+        return sum(lasts(start, DAMPING_TICKS) for start in OTHER_STARTS) >= LEAST_OTHER_STARTS
