@@ -50,8 +50,10 @@ def kernel(function: Function) -> Function:
     package's sources, and of the Python files beside a rule of your own.
     """
     file = Path(function.__code__.co_filename)
-    own = "" if file.is_relative_to(_PACKAGE) or not file.is_file() else _folder_hash(file.parent)
-    function.__qualname__ += f"_{source_hash()}{own}"
+    function.__qualname__ += f"_{source_hash()}"
+    if file.is_file() and not file.is_relative_to(_PACKAGE):
+        # What was cached for a file under one module name cannot be loaded under another.
+        function.__qualname__ += f"_{_folder_hash(file.parent)}_{function.__module__}"
     _listener().names[function] = function.__qualname__
     compiled = numba.njit(cache=file.is_file(), **_OPTIONS)(function)
     return cast(Function, compiled)
@@ -94,18 +96,31 @@ def dispatched(method: Function) -> Function:
     rule it is any object. So one rule can run at both speeds, where passing it the functions
     themselves would defeat the cache.
     """
-    declaration = interpreted(method)
+    return cast(Function, _dispatcher(method.__name__))
 
-    @functools.wraps(declaration)
-    def call(owner: Any, *args: Any) -> Any:
-        return getattr(owner, declaration.__name__)(*args)
 
+class _MethodCall:
+    """Calls the method of a name. Unlike a closure, it still compiles after pickling."""
+
+    def __init__(self, name: str) -> None:
+        self.__name__ = name
+
+    def __call__(self, owner: Any, *args: Any) -> Any:
+        return getattr(owner, self.__name__)(*args)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _dispatcher, (self.__name__,)
+
+
+@functools.cache
+def _dispatcher(name: str) -> _MethodCall:
     def implement(owner: Any, *args: Any) -> Any:
-        return interpreted(getattr(owner.instance_class, declaration.__name__))
+        return interpreted(getattr(owner.instance_class, name))
 
+    call = _MethodCall(name)
     # If strict, Numba would want every such method to have the same names and annotations.
     overload(call, jit_options=_OPTIONS, strict=False)(implement)
-    return cast(Function, call)
+    return call
 
 
 @functools.cache

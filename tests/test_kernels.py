@@ -79,6 +79,21 @@ def test_a_users_own_kernel_is_compiled_again_when_its_neighbour_changes(package
         assert run(package, 3, 3, home="own")[0] == [total, total]
 
 
+def test_a_users_kernel_can_be_imported_under_two_names(package):
+    own = package.parent / "outer" / "own"
+    own.mkdir(parents=True)
+    (own / "rule.py").write_text(
+        "from typing import NamedTuple\n"
+        "from mesa_layered.kernels import kernel\n"
+        "class Pair(NamedTuple):\n    first: int\n"
+        "@kernel\ndef first(pair):\n    return pair.first\n"
+        "assert first(Pair(3)) == 3\n"
+    )
+    shutil.copytree(package, own.parent / package.name)
+    for folder, module in ((own.parent, "own.rule"), (package.parent, "outer.own.rule")):
+        subprocess.run([sys.executable, "-c", f"import {module}"], cwd=folder, check=True)
+
+
 def test_code_that_two_processes_cached_for_different_records_is_kept_apart(package):
     run(package, 3, 3)
     run(package, 5, 5)

@@ -27,6 +27,7 @@ KEEPERS: dict[str, type[Keeper]] = {
     "stack-together": StackKeeper,
 }
 POLICIES: dict[str, dict[str, Any]] = {name: {"policy": name} for name in KEEPERS}
+POLICIES["tuned-rule"] = {"policy": "hand-coded", "near": 1.36, "weight": 1.86, "enough": 5.9}
 
 _RUN_OFF = 100  # metres around the square, since players follow a ball that is going out
 
@@ -94,7 +95,7 @@ class Keepaway(mesa.Model):
     @property
     def history(self) -> pd.DataFrame:
         """The mean seconds of an episode in each round of training."""
-        return pd.DataFrame([*enumerate(self._rounds, 1)], columns=["round", "training_time"])
+        return pd.DataFrame([*enumerate(self._rounds, 1)], columns=["round", "seconds_held_while_exploring"])
 
     def step(self) -> None:
         seeds = self._scenarios.integers(2**63, size=self.episodes).tolist()

@@ -6,6 +6,7 @@ from typing import Any
 
 import mesa
 import numpy as np
+import pandas as pd
 
 from .controllers import NetworkController, StackController
 from .double_loop import POLES, Start, balance, place
@@ -63,6 +64,12 @@ class DoublePole(mesa.Model):
         self.datacollector = mesa.DataCollector(
             {name: name for name in ("evaluations", "solved", "best_ticks")}
         )
+
+    @property
+    def history(self) -> pd.DataFrame:
+        """How long the best controller lasts, as the evaluations go by."""
+        table = self.datacollector.get_model_vars_dataframe()
+        return table[["evaluations"]].assign(log10_of_best_ticks=np.log10(table["best_ticks"]))
 
     def step(self) -> None:
         self.controller.try_generation(self.evaluate)

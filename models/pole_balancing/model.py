@@ -27,7 +27,7 @@ from .team_loop import POLES, SENSES, Script, balance, place
 
 TRAINING_TICKS, TEST_TICKS = 500, 10_000
 
-_NETWORK = NetworkPreset(hidden=2, trial=10**9, episodes=4, repeats=1, mutation=0.1, symmetric=True)
+_NETWORK = NetworkPreset(hidden=2, trial=10**9, episodes=6, repeats=1, mutation=0.1, symmetric=True)
 _SCRIPTS = {"random": [], "hand-coded": [0.1, 0.2, 2.0, 0.5]}
 _LEARNERS: dict[str, tuple[Callable[..., Any], Any]] = {
     "layered-ga": (CaseLearner, AdaptivePreset(discount=0.95)),
@@ -69,7 +69,7 @@ class TeamPole(mesa.Model):
         *,
         policy: str = "esp",
         pushers: int = 4,
-        rounds: int = 50,
+        rounds: int = 80,
         episodes: int = 100,
         test_starts: int = 50,
         replicate: int | None = None,
@@ -112,7 +112,7 @@ class TeamPole(mesa.Model):
     @property
     def history(self) -> pd.DataFrame:
         """The mean ticks of an episode in each round of training."""
-        return pd.DataFrame([*enumerate(self._rounds, 1)], columns=["round", "training_ticks"])
+        return pd.DataFrame([*enumerate(self._rounds, 1)], columns=["round", "ticks_in_training"])
 
     def step(self) -> None:
         ticks = []

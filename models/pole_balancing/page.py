@@ -90,7 +90,7 @@ TEAM_POLE = ModelPage(
     legend=[_CART.but(symbol=CIRCLE), _POLE, _PUSHING, _RESTING],
     caption="Seen from above, agents that can only push keep a pole up and the cart in the circle. "
     f"The pole's lean is drawn {_MAGNIFIED} times too long. A cycle is {TICK} seconds.",
-    settings=[Number("pushers", "Pushers", 4, 3, 8), Number("rounds", "Rounds", 50, 1, 500)],
+    settings=[Number("pushers", "Pushers", 4, 3, 8), Number("rounds", "Rounds", 80, 1, 500)],
 )
 
 DOUBLE_POLE = ModelPage(

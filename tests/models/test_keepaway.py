@@ -7,7 +7,7 @@ import pytest
 from mesa_layered import compare, load_policy, save_policy
 from models.keepaway import physics
 from models.keepaway.match import Match
-from models.keepaway.model import POLICIES, Keepaway
+from models.keepaway.model import KEEPERS, Keepaway
 from models.keepaway.play import HOLD, LOOSE, OVER
 
 BRIEFLY = {"rounds": 2, "episodes": 20, "test_episodes": 20}
@@ -67,9 +67,9 @@ def test_learned_keepers_beat_every_baseline():
 
 
 def test_every_policy_plays_four_against_three_in_batch_run():
-    parameters = {"policy": list(POLICIES), "keepers": 4, "replicate": [0], **BRIEFLY}
+    parameters = {"policy": list(KEEPERS), "keepers": 4, "replicate": [0], **BRIEFLY}
     rows = mesa.batch_run(Keepaway, parameters, display_progress=False)
-    assert [1 < row["hold_time"] < 30 for row in rows] == [True] * len(POLICIES)
+    assert [1 < row["hold_time"] < 30 for row in rows] == [True] * len(KEEPERS)
 
 
 @pytest.mark.parametrize(("policy", "moves"), [("stack-frozen", False), ("stack-together", True)])

@@ -74,6 +74,12 @@ def test_a_saved_controller_solves_it_at_once(policy, tmp_path):
     assert runs[["solved", "evaluations"]].to_numpy().tolist() == [[1, 1]] * 2
 
 
+def test_compiled_models_give_the_same_rows_in_other_processes():
+    options = {"seeds": 2, "settings": {"rounds": 2}, "progress": False}
+    one, two = (compare(TeamPole, ["random"], jobs=jobs, **options).runs for jobs in (1, 2))
+    assert one.equals(two)
+
+
 def test_a_learned_team_keeps_the_pole_up_where_a_random_one_falls():
     rows = mesa.batch_run(
         TeamPole,

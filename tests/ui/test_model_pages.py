@@ -50,7 +50,7 @@ def test_each_stage_of_the_training_can_be_replayed_beside_another_policy(open_p
     last = visitor.do("view", name="stage", value=2).do("seek", cycle=300).frame()
     assert [title.split(" · ")[0] for title, _ in last.panes] == ["stack-together", "random"]
     assert first.panes[0] != last.panes[0]
-    assert "training time" in last.charts
+    assert "seconds held while exploring" in last.charts
 
 
 def test_a_saved_controller_loads_and_is_compared(open_page):
