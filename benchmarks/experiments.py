@@ -6,7 +6,6 @@ Run it from the root of the repository: ``python -m benchmarks.experiments PART`
 import argparse
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,10 +14,10 @@ import mesa
 import numpy as np
 import pandas as pd
 
+from benchmarks.speed.processes import COMMAND
 from mesa_layered import Comparison, compare
 from mesa_layered.experiments.statistics import ALPHA
 
-COMMAND = str(Path(sys.executable).with_name("mesa-layered"))
 WOLF_SHEEP = "models/wolf_sheep/model.py:WolfSheep"
 
 

@@ -1,9 +1,12 @@
 """The ``mesa-layered`` command. Heavy imports wait inside the commands, to keep help quick."""
 
 import ast
+import atexit
 import contextlib
+import gc
 import importlib
 import shlex
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,6 +50,7 @@ _Steps = Annotated[
 @app.callback()
 def main() -> None:
     """Layered learning for the agents of Mesa models."""
+    atexit.register(gc.freeze)  # or Python would spend half a second on collecting, just to exit
 
 
 @app.command()
@@ -177,9 +181,8 @@ def burn(
             raise ValueError(f"--ignite takes the ids of buildings, such as 12,34, got {ignite!r}.")
         saved.check_target(out, earlier=b"building_id,ignition_cycle,")
 
-        from mesa_layered import rescue
-
-        events = rescue.burn(map_path, map(int, _split(*ignite)) if ignite else None, cycles)
+        ids = map(int, _split(*ignite)) if ignite else None
+        events = _load("rescue").burn(map_path, ids, cycles)
         saved.write_whole(out, events.to_csv(index=False))
     ignited, burnt_out = events[["ignition_cycle", "burnout_cycle"]].count()
     typer.echo(
@@ -221,11 +224,23 @@ def _open(
         if world == "pursuit" or "map" in settings:
             raise ValueError("--map is for the rescue world, and not together with --set map=.")
         settings["map"] = [map_path]
-    package = None
-    if ".py" not in world:
-        checks.one_of("world", world, [*_WORLDS, "path/to/model.py:Class"])
-        package = importlib.import_module(f"mesa_layered.{world}")
-    return getattr(package, _WORLDS[world]) if package else world, package, settings
+    if ".py" in world:
+        _load("experiments")
+        return world, None, settings
+    package = _load(checks.one_of("world", world, [*_WORLDS, "path/to/model.py:Class"]))
+    return getattr(package, _WORLDS[world]), package, settings
+
+
+def _load(part: str) -> Any:
+    """Import a part of the package. That makes no garbage, so looking for it is time lost."""
+    if sys.stderr.isatty():
+        typer.echo("Loading Mesa and Numba.", err=True)
+    gc.disable()
+    try:
+        return importlib.import_module(f"mesa_layered.{part}")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _show(comparison: Any, paper: Any) -> None:

@@ -69,17 +69,24 @@ def interpreted(rule: Function) -> Function:
     return cast(Function, getattr(rule, "py_func", rule))
 
 
+def entry_for(rule: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
+    """Return a kernel's code for arguments like these. It is unsafe with any other types."""
+    if not hasattr(rule, "compile"):  # compilation can be turned off
+        return rule
+    return rule.compile(tuple(map(numba.typeof, args)))
+
+
 def unchecked(rule: Function) -> Function:
     """Wrap a kernel whose arguments always have the same types, so that they are checked once.
 
     For named tuples of many arrays the check takes far longer than the call.
     """
-    compiled = None if hasattr(rule, "compile") else rule  # compilation can be turned off
+    entry = None
 
     def call(*args: Any) -> Any:
-        nonlocal compiled
-        compiled = compiled or cast(Any, rule).compile(tuple(map(numba.typeof, args)))
-        return compiled(*args)
+        nonlocal entry
+        entry = entry or entry_for(rule, args)
+        return entry(*args)
 
     return cast(Function, call)
 

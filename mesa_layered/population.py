@@ -1,6 +1,7 @@
 """Naming a group of agents so that the name stays true as they are born and die."""
 
 import inspect
+import itertools
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
@@ -30,21 +31,18 @@ def check_population(population: object) -> None:
 def members(model: mesa.Model, population: Population) -> list[Any]:
     """Return the agents that belong to a population now."""
     if isinstance(population, type):
-        return [
-            agent
-            for kind, agents in model.agents_by_type.items()
-            if issubclass(kind, population)
-            for agent in agents
-        ]
+        groups = (x for kind, x in model.agents_by_type.items() if issubclass(kind, population))
+        return list(itertools.chain.from_iterable(groups))
     return list(population())
 
 
-def learner_of(agent: Any, attribute: str) -> Any:
-    """Return the learner that an agent keeps under ``attribute``."""
-    learner = getattr(agent, attribute, None)
-    if learner is None:
+def learners_in(agents: Iterable[Any], attribute: str) -> list[Any]:
+    """Return the learner that each agent keeps under ``attribute``."""
+    listed = list(agents)
+    learners = list(map(getattr, listed, itertools.repeat(attribute), itertools.repeat(None)))
+    if type(None) in set(map(type, learners)):
         raise TypeError(
-            f"A {type(agent).__name__} has no learner in its attribute {attribute!r}. Give it one, "
-            "name the attribute with learner=..., or leave such agents out of the hook."
+            f"A {type(listed[learners.index(None)]).__name__} has no learner in its attribute "
+            f"{attribute!r}. Give it one, name the attribute with learner=..., or leave it out."
         )
-    return learner
+    return learners

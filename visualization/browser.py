@@ -92,6 +92,13 @@ def choose(page: Page, **settings: object) -> None:
             control.blur()
 
 
+def play(page: Page, speed: str) -> None:
+    """Play at a speed such as ``"60/s"``."""
+    choose(page, speed=speed)
+    if (button := page.get_by_role("button", name="Play")).count():
+        button.click()
+
+
 def seek(page: Page, cycle: int) -> None:
     """Pause at a cycle."""
     page.locator("[name=cycle]").fill(str(cycle))

@@ -3,6 +3,8 @@
 from typing import Any, NamedTuple
 
 from mesa_layered.kernels import Record, Records, dispatched, kernel
+from mesa_layered.learners.addresses import moved_to
+from mesa_layered.learners.batches import fetch_ahead
 from mesa_layered.learners.case_base import (
     NO_CASE,
     add_case,
@@ -122,3 +124,11 @@ def operators_at(step: int, tournament: int, rate: float, half_life: int) -> Ope
 def breed_one(bases: Records, row: int, tournament: int, mutation_rate: float) -> None:
     """Call `breed` for Python, where passing a named tuple costs more than the breeding."""
     breed(Operators(tournament, mutation_rate), bases, row)
+
+
+@kernel
+def breed_each(like: Any, addresses: Records, tournament: int, mutation_rate: float) -> None:
+    """Call `breed` for each learner of a `Batch`."""
+    for index, address in enumerate(addresses):
+        fetch_ahead(like, addresses, index, True)
+        breed(Operators(tournament, mutation_rate), moved_to(like, address).rows, 0)

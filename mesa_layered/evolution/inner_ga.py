@@ -11,9 +11,10 @@ from mesa_layered import checks
 from mesa_layered.evolution import breeding
 from mesa_layered.kernels import Records, interpreted
 from mesa_layered.learners import Case, CaseLearner, Cases
+from mesa_layered.learners.batches import batch_of
 from mesa_layered.learners.case_base import NO_CASE
 from mesa_layered.learners.cases import check_situation
-from mesa_layered.population import Population, check_population, learner_of, members
+from mesa_layered.population import Population, check_population, learners_in, members
 
 Rng = np.random.Generator
 
@@ -78,9 +79,12 @@ class InnerGA:
     def run(self, model: mesa.Model, step: int, rng: Rng) -> None:
         """Breed once in each learner. `Hooks` calls this."""
         operators = interpreted(breeding.operators_at)(step, *self.constants)
-        compiles = self.compiles
-        for agent in members(model, self.agents):
-            learner = learner_of(agent, self.learner)
+        compiles, (tournament, rate) = self.compiles, operators
+        learners = learners_in(members(model, self.agents), self.learner)
+        if compiles and (batch := batch_of(learners)) and isinstance(learners[0], CaseLearner):
+            breeding.breed_each(*batch, tournament, rate)
+            return
+        for learner in learners:
             if not isinstance(learner, CaseLearner):
                 raise TypeError(
                     f"InnerGA breeds cases, so it needs a CaseLearner, got {learner!r}."
@@ -89,7 +93,7 @@ class InnerGA:
                 continue
             bases, row = learner.storage
             if compiles:
-                breeding.breed_one(bases, row, *operators)
+                breeding.breed_one(bases, row, tournament, rate)
             else:
                 own = _UsersOperators(self, operators, learner, rng)
                 interpreted(breeding.breed)(own, bases, row)

@@ -13,7 +13,7 @@ from mesa_layered import checks
 from mesa_layered.evolution.lives import Lives
 from mesa_layered.kernels import Floats
 from mesa_layered.learners import PaperPreset
-from mesa_layered.population import Population, check_population, learner_of, members
+from mesa_layered.population import Population, check_population, learners_in, members
 
 Rng = np.random.Generator
 Chooser = Callable[[Sequence[Any], Floats, Rng], Iterable[Any]]
@@ -97,7 +97,8 @@ class OuterGA:
     def run(self, model: mesa.Model, step: int, rng: Rng, lives: Lives | None = None) -> Generation:
         """End a generation. `Hooks` calls this, and keeps the ``lives``."""
         lives = lives or Lives()
-        learners = {x: learner_of(x, self.learner) for x in members(model, self.agents)}
+        everyone = members(model, self.agents)
+        learners = dict(zip(everyone, learners_in(everyone, self.learner), strict=True))
         if self.grace or self.fitness is None:
             lives.note({agent.unique_id: x.tally for agent, x in learners.items()}, self.grace)
         measured = self._measure(list(learners), lives)

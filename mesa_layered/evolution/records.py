@@ -11,7 +11,7 @@ import numpy as np
 
 from mesa_layered.evolution.outer_ga import Generation
 from mesa_layered.learners import Tally
-from mesa_layered.population import Population, learner_of, members
+from mesa_layered.population import Population, learners_in, members
 
 COLUMNS = (
     "generation",
@@ -58,7 +58,7 @@ class Recorder:
     def record(self, model: mesa.Model, step: int, outcome: Generation | None) -> None:
         """Close a generation."""
         self.watch(model)
-        learners = [learner_of(agent, self.learner) for agent in self._present]
+        learners = learners_in(self._present, self.learner)
         self._count(learners)
         work, self._work = self._work, _NOTHING
         if outcome is not None and outcome.seeded:

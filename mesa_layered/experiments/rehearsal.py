@@ -16,9 +16,12 @@ from mesa_layered.experiments.plan import Job, Variant
 from mesa_layered.experiments.run import Running, metrics_of, started
 from mesa_layered.layers import LayerStack
 from mesa_layered.learners.cases import SituationLengthError
+from mesa_layered.progress import counting
 
 
-def rehearse(job: Job, seed: int, lower_is_better: Collection[str] = ()) -> None:
+def rehearse(
+    job: Job, seed: int, lower_is_better: Collection[str] = (), progress: bool = False
+) -> None:
     """Refuse what no run could do. It also compiles the rules here, and not in every worker."""
     seed_parameter(job.model_class)  # which raises if there is none
     attributes = _attributes_set_by(job.model_class)
@@ -29,7 +32,7 @@ def rehearse(job: Job, seed: int, lower_is_better: Collection[str] = ()) -> None
         )
     made = adjusted = learning = False
     collected: list[str] = []
-    for variant in job.variants:
+    for variant in counting(job.variants, "Getting ready", shown=progress):
         try:
             with started(job, variant, seed) as running:
                 if not made:

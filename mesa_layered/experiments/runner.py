@@ -120,7 +120,7 @@ def compare(
         about=about | {"command": command},
         folder=folder.path if folder else None,
     )
-    rehearse(job, first_seed, named or ())
+    rehearse(job, first_seed, named or (), progress is True)
 
     with workers, folder or contextlib.nullcontext():
         outcomes = folder.kept() if folder else {}

@@ -1,5 +1,6 @@
 """What one agent carries in order to learn."""
 
+from mesa_layered.learners.batches import act_all, reward_all
 from mesa_layered.learners.case_learner import CaseLearner
 from mesa_layered.learners.cases import Case, Cases
 from mesa_layered.learners.choice import Choice
@@ -26,5 +27,7 @@ __all__ = [
     "TableLearner",
     "TablePreset",
     "Tally",
+    "act_all",
     "check_learner",
+    "reward_all",
 ]

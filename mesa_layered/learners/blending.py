@@ -13,20 +13,20 @@ _PRIOR_USES = 0.5  # of the mean reward, for an action that no case around has t
 @kernel
 def blended_action(base: Record, nearest: int, exploring: bool) -> int:
     """Return the most hopeful action, given the distance of each situation in ``base.scratch``."""
-    last, actions = base.last, base.settings.n_actions
+    actions = base.settings.n_actions
     _count_votes(base, nearest)
     uses = 0.0
     for action in range(actions):
-        uses += last.support[action]
+        uses += base.support[action]
     doubt = exploring * base.settings.exploration * np.sqrt(np.log(2.0 + uses))
     rewards = base.scales.rewards
     best, hope = 0, -np.inf
     first = np.int64(scramble(base.stream.state + np.uint64(base.tally.decisions)) >> np.uint64(33))
     for turn in range(actions):  # from anywhere, so that ties fall at random
         action = (first + turn) % actions
-        support = last.support[action] + _PRIOR_USES
-        last.votes[action] = (last.votes[action] + _PRIOR_USES * rewards.mean) / support
-        bound = last.votes[action] + doubt * spread(rewards) * noise_share(base) / np.sqrt(support)
+        support = base.support[action] + _PRIOR_USES
+        base.votes[action] = (base.votes[action] + _PRIOR_USES * rewards.mean) / support
+        bound = base.votes[action] + doubt * spread(rewards) * noise_share(base) / np.sqrt(support)
         if bound > hope:
             best, hope = action, bound
     return best
@@ -38,9 +38,9 @@ def _count_votes(base: Record, nearest: int) -> None:
 
     The nearest fits wholly. Fit falls to 0 over ``reach`` times the distance of the next nearest.
     """
-    last, settings, distances = base.last, base.settings, base.scratch[: base.n_situations]
+    settings, distances = base.settings, base.scratch[: base.n_situations]
     for action in range(settings.n_actions):
-        last.votes[action] = last.support[action] = 0.0
+        base.votes[action] = base.support[action] = 0.0
     least, distances[nearest] = distances[nearest], np.inf
     second = np.float64(np.inf).view(np.int64)
     for distance in distances:  # as in the search, only a minimum of integers is vectorised
@@ -59,6 +59,6 @@ def _vote(base: Record, situation: int, fit: float, most_uses: int) -> None:
         case = base.cases[rival]
         if case.uses:
             weight = fit * min(case.uses, most_uses)
-            base.last.votes[case.action] += weight * case.fitness
-            base.last.support[case.action] += weight
+            base.votes[case.action] += weight * case.fitness
+            base.support[case.action] += weight
         rival = case.next_rival

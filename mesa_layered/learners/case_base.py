@@ -10,12 +10,16 @@ import functools
 import numpy as np
 
 from mesa_layered.kernels import Record, Vector, kernel, record
+from mesa_layered.learners.addresses import prefetch
 from mesa_layered.learners.protocol import TALLY
 from mesa_layered.learners.scales import feature_weight, scales_type
 from mesa_layered.streams import STREAM
 
 NO_CASE = -1
 MAX_FUZZY_ACTIONS = 32
+
+_FEW = 64  # situations, which are searched sooner than a hint is fetched
+_MOST_PREFETCHED = 256  # cases, of which a decision reads only a few
 
 _CASE = record(fitness="f8", uses="i8", action="i4", situation="i4", next_rival="i4")
 
@@ -55,8 +59,6 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
         threshold="f8",
         nearest=_CASE,
         nearest_situation=situation,
-        votes=("f8", (MAX_FUZZY_ACTIONS,)),
-        support=("f8", (MAX_FUZZY_ACTIONS,)),
     )
     return record(
         settings=_SETTINGS,
@@ -73,6 +75,8 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
         n_cases="i8",
         n_situations="i8",
         offspring=situation,  # where the inner GA builds one
+        votes=("f8", (MAX_FUZZY_ACTIONS,)),  # of the last decision, if it was blended
+        support=("f8", (MAX_FUZZY_ACTIONS,)),
         cases=(_CASE, (room,)),
         fittest=("i4", (room,)),  # for each situation, the first of its rivals
         visits=("f8", (room,)),  # for each situation, how often it has arisen of late
@@ -83,11 +87,31 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
 
 
 @kernel
+def prefetch_cases(base: Record) -> None:
+    """Ask for what a reward may read."""
+    prefetch(base.fittest, base.n_situations)
+    prefetch(base.cases, min(base.n_cases, _MOST_PREFETCHED))
+
+
+@kernel
+def prefetch_all(base: Record) -> None:
+    """Ask for what a decision may read."""
+    count = min(base.n_situations + 1, _MOST_PREFETCHED)
+    prefetch(base.scratch, count)
+    for feature in range(len(base.offspring)):
+        prefetch(base.situations[feature], count)
+    prefetch_cases(base)
+    prefetch(base.visits, count)
+
+
+@kernel
 def nearest_situation(base: Record, situation: Vector) -> tuple[int, float]:
     """Return the nearest stored situation and its distance; the fittest case breaks a tie.
 
     An empty base gives ``(NO_CASE, inf)``.
     """
+    if base.n_situations <= _FEW:
+        return search(base, situation)
     slot = _hint_slot(base, situation)
     hinted = base.hints[slot]
     if hinted < base.n_situations and is_stored_at(base, hinted, situation):

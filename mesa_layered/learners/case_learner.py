@@ -1,9 +1,7 @@
 """The learner that an agent carries: a case base behind a checked Python interface."""
 
-import copy
 import functools
 import math
-import struct
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
@@ -14,25 +12,21 @@ from mesa_layered import checks
 from mesa_layered.kernels import Records
 from mesa_layered.learners import case_rules
 from mesa_layered.learners.case_base import MAX_FUZZY_ACTIONS, NO_CASE, case_base_type
-from mesa_layered.learners.case_upkeep import adopt, copy_cases
+from mesa_layered.learners.case_upkeep import adopt, clear, copy_cases
 from mesa_layered.learners.cases import (
     Case,
     Cases,
-    as_values,
     check_situation,
     join,
     read_table,
     to_frame,
 )
-from mesa_layered.learners.choice import REFUSED
 from mesa_layered.learners.decision import Decision, Reason
 from mesa_layered.learners.features import feature_names
-from mesa_layered.learners.kin import fitting_features, require_alike
+from mesa_layered.learners.kin import fitting_features
 from mesa_layered.learners.presets import PRESETS, FuzzyPreset, Preset, as_preset
-from mesa_layered.learners.protocol import refuse_reward
 from mesa_layered.learners.row_learner import RowLearner
 from mesa_layered.learners.saving import base_from_data, describe
-from mesa_layered.streams import draw_seed, split
 
 MAX_ACTIONS = 10_000
 MAX_CAP = 100_000
@@ -60,8 +54,9 @@ class CaseLearner(RowLearner):
         preset: ``"adaptive"``, ``"fuzzy"`` or ``"paper"``, or a preset of that kind.
     """
 
-    __slots__ = ("_cap", "_format", "_innate", "_preset", "_situation")
+    __slots__ = ("_cap", "_innate")
 
+    _rules = case_rules.__name__
     _innate: Cases | None
 
     def __init__(
@@ -73,53 +68,13 @@ class CaseLearner(RowLearner):
         cap: int = 500,
         preset: str | Preset = "adaptive",
     ) -> None:
-        self._n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
+        n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
         self._cap = checks.whole_number("cap", cap, 2, MAX_CAP)
-        self._preset = as_preset(preset)
-        self._allocate(() if features is None else feature_names(features))
-        self._rows["stream"]["state"] = draw_seed(checks.generator(rng))
-
-    def act(self, situation: Iterable[float]) -> int:
-        """Choose an action for a situation, which is any sequence of finite numbers.
-
-        Raises:
-            ValueError: The situation has the wrong length, or holds NaN or infinity.
-            TypeError: It is not a sequence of numbers.
-        """
-        if not isinstance(situation, (list, tuple)):
-            situation = as_values(situation, self._features)
-        try:
-            struct.pack_into(self._format, self._situation, 0, *situation)
-        except (struct.error, TypeError, OverflowError):
-            action = REFUSED
-        else:
-            action = case_rules.act(self._rows, self._row, self._situation)
-        if action == REFUSED:
-            # Either this names the fault, or it is the first situation, which sets the length.
-            values = check_situation(situation, self._features or None)
-            self._fix_features(feature_names(len(values)))
-            return CaseLearner.act(self, values)
-        return action
-
-    def reward(self, amount: float, *, last: bool = False) -> None:
-        """Say what the last action was worth. More is better, in any unit.
-
-        ``last`` says that it ended an episode, which matters if the preset has a ``discount``.
-
-        Raises:
-            ValueError: No action awaits a reward, or the amount is NaN or infinite.
-            TypeError: The amount is not a number.
-        """
-        try:
-            amount = math.ldexp(amount, 0)  # unlike float(), this refuses text
-        except (TypeError, OverflowError):
-            refuse_reward(amount)
-        if not self._features or not case_rules.reward(self._rows, self._row, amount, bool(last)):
-            refuse_reward(amount)
+        super().__init__(n_actions, rng, features, False, as_preset(preset))
 
     def explain(self) -> Decision:
         """Give an account of the last decision."""
-        last = self._rows["last"][self._row]
+        last, votes = self._rows["last"][self._row], self._rows["votes"][self._row]
         if not last["reason"]:
             raise ValueError("There is no decision to explain yet. Call act() first.")
         case, earned = last["nearest"], float(last["reward"])
@@ -138,9 +93,7 @@ class CaseLearner(RowLearner):
             distance=float(last["distance"]),
             threshold=float(last["threshold"]),
             reward=None if math.isnan(earned) else earned,
-            votes=tuple(
-                last["votes"][: self._n_actions * (last["reason"] == Reason.BLENDED)].tolist()
-            ),
+            votes=tuple(votes[: self._n_actions * (last["reason"] == Reason.BLENDED)].tolist()),
         )
 
     @property
@@ -194,7 +147,7 @@ class CaseLearner(RowLearner):
                 "Raise the cap or seed fewer."
             )
         self._fix_features(names)
-        adopt(self._rows, self._row, checked, False)
+        adopt(self._rows, self._row, *checked, False)
         self._innate = checked if self._innate is None else join([self._innate, checked])
 
     def seed_from(
@@ -215,35 +168,6 @@ class CaseLearner(RowLearner):
         if rows:
             self.seed(pd.DataFrame(rows, columns=[*names, "action"]))
 
-    def offspring(self, *mates: Self, learned: bool = True) -> Self:
-        """Return a learner for a newborn, which inherits from this one and from any mates."""
-        self._require_kin(mates)
-        child = copy.copy(self)
-        child._allocate(self._features)
-        child._rows["stream"]["state"] = split(self._rows["stream"], self._row)
-        child.inherit(self, *mates, learned=learned)
-        child.frozen = self.frozen
-        return child
-
-    def inherit(self, *parents: Self, learned: bool = True) -> None:
-        """Forget everything and start again as the child of ``parents``.
-
-        Args:
-            *parents: Learners with the same actions and features. It may be among them.
-            learned: Whether they pass on what they know now, or only what they were born with.
-        """
-        checks.flag("learned", learned)
-        self._require_kin(parents)
-        heritage = [parent.arrays() if learned else parent._innate for parent in parents]
-        for parent in parents:
-            self._fix_features(parent._features)
-        parts = [cases for cases in heritage if cases is not None and len(cases.actions)]
-        self._restart(parts, inherited=True)
-
-    def forget(self) -> None:
-        """Drop every case, inborn ones included."""
-        self._restart([], inherited=False)
-
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
         """Give each case, with probability ``rate``, a random action that counts as untried."""
         checks.number("rate", rate, 0, 1)
@@ -254,26 +178,16 @@ class CaseLearner(RowLearner):
         cases.uses[chosen] = 0
         self._restart([cases], inherited=False)
 
-    def copy(self) -> Self:
-        """Return a learner in the same state, random stream included, with its own memory."""
-        twin = copy.copy(self)
-        twin._rows, twin._row = self._rows[self._row : self._row + 1].copy(), 0
-        twin._situation, twin._pooled = self._situation.copy(), False
-        return twin
-
     def restore(self, earlier: Self) -> None:
         """Go back to the state of a `copy` made earlier."""
-        self._require_kin([earlier])
-        if earlier._cap != self._cap:
+        if getattr(earlier, "_cap", self._cap) != self._cap:
             raise ValueError("restore() takes a copy() of this learner, not another learner.")
-        self._preset = earlier._preset
-        if earlier._features != self._features and not self._pooled:
-            self._allocate(earlier._features)
-        self._rows[self._row], self._innate = earlier._rows[earlier._row], earlier._innate
+        super().restore(earlier)
+        self._innate = earlier._innate
 
     def to_data(self) -> dict[str, Any]:
         """Describe all that it knows in what JSON can hold."""
-        return describe(self._rows[self._row :][:1], self._features, self._preset, self._innate)
+        return describe(self._own, self._features, self._preset, self._innate)
 
     def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
         """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
@@ -290,39 +204,22 @@ class CaseLearner(RowLearner):
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.size} cases, {self._n_actions} actions>"
 
-    def _allocate(self, features: tuple[str, ...]) -> None:
-        self._features, self._pooled = features, False
-        self._rows, self._row = np.zeros(1, case_base_type(len(features), self._cap)), 0
-        self._rows["settings"] = _settings(self._n_actions, self._cap, self._preset)
-        self._rows["fired"] = NO_CASE
-        self._innate = None
-        # Without features the buffer is empty, so packing fails and `act` finds out why.
-        self._situation: Any = np.zeros(len(features))
-        self._format = f"{len(features) or 1}d"
+    def _record_type(self) -> np.dtype[np.void]:
+        return case_base_type(len(self._features), self._cap)
 
-    def _fix_features(self, features: tuple[str, ...]) -> None:
-        if features and not self._features:
-            before = self._rows
-            self._allocate(features)
-            for name in ("stream", "tally", "frozen"):
-                self._rows[name] = before[name]
+    def _prepare(self) -> None:
+        self._rows["settings"] = _settings(self._n_actions, self._cap, self._preset)
+        self._rows["fired"], self._innate = NO_CASE, None
+
+    def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
+        heritage = (parent.arrays() if learned else parent._innate for parent in parents)
+        self._restart([cases for cases in heritage if cases is not None], inherited=bool(parents))
 
     def _restart(self, parts: list[Cases], *, inherited: bool) -> None:
-        # A reward that is still due is accepted later, and goes to no case.
-        for name in ("n_cases", "n_situations", "scales", "is_open"):
-            self._rows[name][self._row] = 0
-        self._rows["fired"][self._row] = NO_CASE
-        if self._features:
-            adopt(self._rows, self._row, join(parts) if parts else self.arrays(), inherited)
-            self._innate = self.arrays()
-
-    def _require_kin(self, parents: Sequence[Self]) -> None:
-        for parent in parents:
-            if not isinstance(parent, CaseLearner):
-                raise TypeError(
-                    f"A parent must be a CaseLearner, such as agent.learner, got {parent!r}."
-                )
-        require_alike([(kin._n_actions, kin._features) for kin in (self, *parents)])
+        clear(self._rows, self._row)
+        if self._features and (parts or inherited):
+            adopt(self._rows, self._row, *join(parts or [self.arrays()]), inherited)
+        self._innate = self.arrays() if parts else None
 
 
 @functools.lru_cache

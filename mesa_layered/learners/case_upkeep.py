@@ -13,7 +13,6 @@ from mesa_layered.learners.case_base import (
     rival_with,
     set_fitness,
 )
-from mesa_layered.learners.cases import Cases
 from mesa_layered.learners.scales import observe, observe_situation
 from mesa_layered.streams import uniform
 
@@ -124,29 +123,47 @@ def copy_cases(
 
 
 @kernel
-def adopt(bases: Records, row: int, cases: Cases, inherited: bool) -> None:
-    """Add checked cases from outside. The paper's preset draws lots for inherited ones."""
+def clear(bases: Records, row: int) -> None:
+    """Drop every case. A reward that is still due is accepted later, and goes to none."""
+    base = bases[row]
+    base.n_cases, base.n_situations, base.fired, base.is_open = 0, 0, NO_CASE, False
+    for moments in (base.scales.rewards, base.scales.errors):
+        moments.count = moments.mean = moments.squares = 0.0
+    for moments in base.scales.features:
+        moments.count = moments.mean = moments.squares = 0.0
+
+
+@kernel
+def adopt(
+    bases: Records,
+    row: int,
+    situations: Floats,
+    actions: Records,
+    means: Floats,
+    counts: Records,
+    inherited: bool,
+) -> None:
+    """Add the columns of a checked `Cases`. The paper's preset draws lots for inherited ones."""
     base = bases[row]
     settings = base.settings
     culled = base.tally.culled
-    for index in range(len(cases.actions)):
-        uses = cases.uses[index]
-        fitness = cases.fitness[index] if uses else settings.offspring_fitness
+    for index in range(len(actions)):
+        uses = counts[index]
+        fitness = means[index] if uses else settings.offspring_fitness
         chance = settings.inheritance_slope * fitness  # equation 2
         if inherited and not settings.adaptive and uniform(base.stream) >= chance:
             continue
         if base.n_cases >= settings.cap:
             _cull(base)
-        case = insert_case(base, cases.situations[index], cases.actions[index], fitness, uses)
+        case = insert_case(base, situations[index], actions[index], fitness, uses)
         if settings.adaptive:
             base.visits[base.cases[case].situation] += max(min(uses, settings.memory), 1)
-            observe_situation(base, cases.situations[index], max(uses, 1))
+            observe_situation(base, situations[index], max(uses, 1))
             if uses:
                 observe(base.scales.rewards, fitness, uses)
     if inherited:
         _cull(base)
         base.tally.culled = culled
-        base.tally.births += 1
         base.tally.inherited += base.n_cases
         # A fraction of a situation, so that a line of short lives grows like one long life.
         base.allowance = uniform(base.stream)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mesa_layered import checks
 from mesa_layered.learners import network_rules
-from mesa_layered.learners.record_learner import RecordLearner
+from mesa_layered.learners.value_learner import MAX_ACTIONS, ValueLearner
 
 _OF_A_GENERATION = ["scores", "trials", "trial_reward", "trial_steps", "trial_episodes", "memories"]
 
@@ -57,7 +57,7 @@ class NetworkPreset:
             checks.whole_number(name, getattr(self, name), 1, 10**12)
 
 
-class NetworkLearner(RecordLearner):
+class NetworkLearner(ValueLearner):
     """Takes the action that a network values most, and evolves the network by ESP.
 
     It judges whole trials and not single actions, so rewards may come late. Learners that act in
@@ -85,8 +85,7 @@ class NetworkLearner(RecordLearner):
     _kind = "network"
     _knowledge: ClassVar = ["units", "subpopulations", "bests", "stale"]
     _moment: ClassVar = ["turns", *_OF_A_GENERATION]
-    _act = staticmethod(network_rules.act)
-    _reward = staticmethod(network_rules.reward)
+    _rules = network_rules.__name__
 
     def __init__(
         self,
@@ -98,6 +97,7 @@ class NetworkLearner(RecordLearner):
         preset: NetworkPreset = NetworkPreset(),
     ) -> None:
         checks.subclass("The class of preset", type(preset), NetworkPreset)
+        n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
         super().__init__(n_actions, rng, features, per_action, preset)
 
     def steer(self, situation: Iterable[Any]) -> tuple[float, ...]:

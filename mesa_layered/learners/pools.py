@@ -8,10 +8,14 @@ from numpy.typing import NDArray
 
 from mesa_layered.kernels import Floats, Records, Vector, dispatched, kernel
 from mesa_layered.learners import case_rules, network_rules, table_rules
+from mesa_layered.learners.addresses import prefetch
+from mesa_layered.learners.case_base import prefetch_all, prefetch_cases
 from mesa_layered.learners.case_learner import CaseLearner
 from mesa_layered.learners.choice import REFUSED
 from mesa_layered.learners.network_learner import NetworkLearner
 from mesa_layered.learners.table_learner import TableLearner
+
+_LARGEST_PREFETCHED = 16_384  # bytes
 
 
 class CasePool(NamedTuple):
@@ -28,6 +32,14 @@ class CasePool(NamedTuple):
     def reward(self, row: int, amount: float, last: bool) -> bool:
         """Reward a learner. Return False if no action awaits it, or it is not finite."""
         return case_rules.reward(self.rows, row, amount, last)
+
+    @kernel
+    def prefetch(self, deciding: bool) -> None:
+        """Ask for the memory that the first learner needs for a decision, or for a reward."""
+        if deciding:
+            prefetch_all(self.rows[0])
+        else:
+            prefetch_cases(self.rows[0])
 
 
 class TablePool(NamedTuple):
@@ -71,6 +83,11 @@ class NetworkPool(NamedTuple):
     def steer(self, row: int, situation: Vector, controls: Floats) -> bool:
         """Let a network set ``controls``, one for each action. Return False if it refuses."""
         return network_rules.steer(self.rows, row, situation, controls)
+
+    @kernel
+    def prefetch(self, deciding: bool) -> None:
+        """See `CasePool`."""
+        prefetch(self.rows, min(deciding, _LARGEST_PREFETCHED // self.rows.itemsize))
 
 
 Pool: TypeAlias = CasePool | TablePool | NetworkPool

@@ -1,26 +1,111 @@
-"""What all built-in learners share: each is a view of one row of a record array."""
+"""What all built-in learners share: each is a checked view of one row of a record array."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+import copy
+import math
+import struct
+from collections.abc import Iterable, Sequence
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from mesa_layered import checks
 from mesa_layered.kernels import Records
-from mesa_layered.learners.protocol import Tally
+from mesa_layered.learners.calls import calls_for
+from mesa_layered.learners.cases import as_values, check_situation
+from mesa_layered.learners.choice import REFUSED
+from mesa_layered.learners.features import feature_names
+from mesa_layered.learners.kin import require_alike
+from mesa_layered.learners.protocol import Tally, refuse_reward
+from mesa_layered.streams import draw_seed, split
+
+_PLAIN = (list, tuple)
 
 
 class RowLearner:
-    """The members that need only the fields ``frozen`` and ``tally``."""
+    """A `Learner` whose record has the fields ``stream``, ``tally`` and ``frozen``.
+
+    A subclass gives the record's type, a module with the kernels ``act`` and ``reward``, and what
+    birth does.
+    """
 
     # Slots make it impossible to patch a method on one learner, which compiled loops would miss.
-    __slots__ = ("__weakref__", "_features", "_n_actions", "_pooled", "_row", "_rows")
+    __slots__ = (
+        "__weakref__",
+        "_address",
+        "_calls",
+        "_features",
+        "_n_actions",
+        "_per_action",
+        "_pooled",
+        "_preset",
+        "_row",
+        "_rows",
+        "_shared",
+        "_situation",
+    )
 
-    _features: tuple[str, ...]
-    _n_actions: int
-    _pooled: bool
-    _row: int
-    _rows: Records
+    _rules: ClassVar[str]
+
+    def __init__(
+        self,
+        n_actions: int,
+        rng: np.random.Generator | int,
+        features: Sequence[str] | int | None,
+        per_action: bool,
+        preset: Any,
+    ) -> None:
+        self._n_actions, self._preset = n_actions, preset
+        self._per_action = checks.flag("per_action", per_action)
+        self._shared: list[Records] = []  # what its rules take besides its row
+        names = () if features is None else feature_names(features)
+        self._allocate(names, draw_seed(checks.generator(rng)))
+
+    def act(self, situation: Iterable[Any]) -> int:
+        """Choose an action for a situation: any sequence of finite numbers.
+
+        With ``per_action`` it is a row of them for each action.
+
+        Raises:
+            ValueError: The situation has the wrong length, or holds NaN or infinity.
+            TypeError: It is not a sequence of numbers.
+        """
+        if self._per_action:
+            situation = self._end_to_end(situation)
+        elif type(situation) not in _PLAIN:
+            situation = as_values(situation, self._features)
+        calls, buffer = self._calls, self._situation
+        try:
+            calls.pack(buffer, 0, *situation)
+        except (struct.error, TypeError, OverflowError):
+            return self._act_slowly(situation)
+        if self._shared:
+            action = calls.act(self._rows, self._row, self._shared[0], buffer)
+        else:
+            action = calls.act(self._rows, self._row, buffer)
+        return self._act_slowly(situation) if action == REFUSED else action
+
+    def reward(self, amount: float, *, last: bool = False) -> None:
+        """Say what the last action was worth, and with ``last`` that it ended an episode.
+
+        More is better, in any unit.
+
+        Raises:
+            ValueError: No action awaits a reward, or the amount is NaN or infinite.
+            TypeError: The amount is not a number.
+        """
+        if type(amount) is not float:
+            try:
+                amount = math.ldexp(amount, 0)  # unlike float(), this refuses text
+            except (TypeError, OverflowError):
+                refuse_reward(amount)
+        if not self._features:
+            taken = False
+        elif self._shared:
+            taken = self._calls.reward(self._rows, self._row, self._shared[0], amount, bool(last))
+        else:
+            taken = self._calls.reward(self._rows, self._row, amount, bool(last))
+        if not taken:
+            refuse_reward(amount)
 
     @property
     def frozen(self) -> bool:
@@ -44,23 +129,62 @@ class RowLearner:
     @property
     def tally(self) -> Tally:
         """Running counts of decisions, rewards and so on."""
-        return Tally._make(self._rows["tally"].item(self._row))
+        return tuple.__new__(Tally, self._rows["tally"].item(self._row))
 
     @property
     def storage(self) -> tuple[Any, ...]:
-        """What its compiled rules take first: the record array and the row."""
-        return self._rows, self._row
+        """What its compiled rules take first: the record array, the row, and any tables."""
+        return self._rows, self._row, *self._shared
 
-    @property
-    def _layout(self) -> tuple[Any, ...]:
-        return tuple(part.dtype for part in self.storage if isinstance(part, np.ndarray))
+    def offspring(self, *mates: Self, learned: bool = True) -> Self:
+        """Return a learner for a newborn, which inherits from this one and from any mates."""
+        self._require_kin(mates)
+        child = self._newborn()
+        child.inherit(self, *mates, learned=learned)
+        child.frozen = self.frozen
+        return child
+
+    def inherit(self, *parents: Self, learned: bool = True) -> None:
+        """Forget everything and start again as the child of ``parents``.
+
+        Args:
+            *parents: Learners with the same actions and features. It may be among them.
+            learned: Whether they pass on what they know now, or only what they were born with.
+        """
+        checks.flag("learned", learned)
+        self._require_kin(parents)
+        for parent in parents:
+            self._fix_features(parent._features)
+        if self._features:
+            self._be_born([parent for parent in parents if parent._features], learned)
+            self._rows["tally"]["births"][self._row] += 1
+
+    def forget(self) -> None:
+        """Drop all that it knows, and all that it was born with."""
+        if self._features:
+            self._be_born([], False)
+
+    def copy(self) -> Self:
+        """Return a learner in the same state, random stream included, with its own memory."""
+        twin = self._stranger()
+        twin._move_to(self._own.copy(), 0)
+        twin._shared = [part.copy() for part in self._shared]
+        twin._situation, twin._pooled = self._situation.copy(), False
+        return twin
+
+    def restore(self, earlier: Self) -> None:
+        """Go back to the state of a `copy` made earlier."""
+        self._require_kin([earlier])
+        if earlier._features != self._features and not self._pooled:
+            self._allocate(earlier._features, 0)
+        self._preset, self._own[:] = earlier._preset, earlier._own
 
     @classmethod
     def merge_rows(cls, learners: Sequence[Self]) -> Records:
         """Move learners into the rows of one record array, and return it. See `pool`."""
         if not all(learner._features for learner in learners):
             raise ValueError("To pool learners, make each with features=...")
-        if len({learner._layout for learner in learners}) > 1:
+        if len({learner._calls for learner in learners}) > 1:
             raise ValueError(
                 "Pooled learners must have the same number of features and cap, or other sizes."
             )
@@ -69,5 +193,99 @@ class RowLearner:
         rows = np.zeros(len(learners), learners[0]._rows.dtype)
         for row, learner in enumerate(learners):
             rows[row] = learner._rows[learner._row]
-            learner._rows, learner._row, learner._pooled = rows, row, True
+            learner._move_to(rows, row)
+            learner._pooled = True
         return rows
+
+    def __setstate__(self, state: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
+        for name, value in ((state[0] or {}) | state[1]).items():
+            object.__setattr__(self, name, value)
+        self._move_to(self._rows, self._row)
+
+    def _move_to(self, rows: Records, row: int) -> None:
+        """Take a record as its own. Compiled code trusts the address, so this is the only way."""
+        self._rows, self._row, self._address = rows, row, rows.ctypes.data + row * rows.itemsize
+
+    def _record_type(self) -> np.dtype[np.void]:
+        raise NotImplementedError
+
+    def _prepare(self) -> None:
+        """Make a record of zeros that of a blank learner."""
+        raise NotImplementedError
+
+    def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
+        raise NotImplementedError
+
+    def _design(self) -> dict[str, Any]:
+        """Return what, besides its actions and features, a parent must share with it."""
+        return {"per_action": self._per_action}
+
+    def _stranger(self) -> Self:
+        """Return a shallow copy that shares nothing with any team."""
+        twin = copy.copy(self)
+        twin._shared = []
+        return twin
+
+    def _newborn(self) -> Self:
+        child = self._stranger()
+        child._allocate(self._features, self._split())
+        return child
+
+    def _split(self) -> int:
+        return int(split(self._rows["stream"], self._row))
+
+    @property
+    def _own(self) -> Records:
+        return self._rows[self._row : self._row + 1]
+
+    @property
+    def _views(self) -> int:
+        return self._n_actions if self._per_action else 1
+
+    @property
+    def _situation_shape(self) -> tuple[int, ...]:
+        return (self._n_actions,) * self._per_action + (len(self._features),)
+
+    def _allocate(self, features: tuple[str, ...], seed: int) -> None:
+        self._features, self._pooled = features, False
+        self._move_to(np.zeros(1, self._record_type()), 0)
+        self._rows["stream"]["state"] = seed
+        self._situation: Any = np.zeros(len(features) * self._views)
+        layout = tuple(part.dtype for part in (self._rows, *self._shared))
+        self._calls = calls_for(self._rules, len(self._situation), layout)
+        self._prepare()
+
+    def _fix_features(self, features: tuple[str, ...]) -> None:
+        if features and not self._features:
+            before = self._own
+            self._allocate(features, before["stream"]["state"].item())
+            for name in ("tally", "frozen"):
+                self._rows[name] = before[name]
+
+    def _act_slowly(self, values: Any) -> int:
+        """Either name a situation's fault, or take it as the first, which sets the length."""
+        checked = check_situation(values, self._features * self._views or None)
+        self._fix_features(feature_names(len(checked) // self._views))
+        return RowLearner.act(self, np.reshape(checked, self._situation_shape))
+
+    def _end_to_end(self, situation: Any) -> list[Any]:
+        rows = [
+            as_values(x if np.ndim(x) else [x], self._features) for x in as_values(situation, None)
+        ]
+        if len(rows) != self._n_actions or len(set(map(len, rows))) > 1:
+            raise ValueError(
+                f"With per_action, a situation is {self._n_actions} rows of one length, got "
+                f"the lengths {list(map(len, rows))}."
+            )
+        return [value for row in rows for value in row]
+
+    def _require_kin(self, parents: Sequence[Self]) -> None:
+        for parent in parents:
+            if getattr(parent, "_rules", None) != self._rules:
+                raise TypeError(
+                    f"A parent must be a {type(self).__name__}, such as agent.learner, "
+                    f"got {parent!r}."
+                )
+            if parent._design() != self._design():
+                raise ValueError(f"A parent must have {self._design()}, not {parent._design()}.")
+        require_alike([(kin._n_actions, kin._features) for kin in (self, *parents)])

@@ -12,7 +12,7 @@ import numpy as np
 from mesa_layered import checks
 from mesa_layered.kernels import Records
 from mesa_layered.learners import table_rules, tiles
-from mesa_layered.learners.record_learner import RecordLearner
+from mesa_layered.learners.value_learner import MAX_ACTIONS, ValueLearner
 from mesa_layered.records import fill, plain
 from mesa_layered.streams import draw_seed
 
@@ -48,7 +48,7 @@ class TablePreset:
         checks.whole_number("half_life", self.half_life, 1)
 
 
-class TableLearner(RecordLearner):
+class TableLearner(ValueLearner):
     """Learns by temporal differences what each action leads to, as a sum of table entries.
 
     >>> learner = TableLearner(n_actions=2, rng=0)
@@ -73,13 +73,12 @@ class TableLearner(RecordLearner):
         preset: Its settings.
     """
 
-    __slots__ = ("_capacity", "_has_mates", "_labels", "_team")
+    __slots__ = ("_capacity", "_has_mates", "_labels")
 
     _kind = "table"
     _knowledge: ClassVar = ["genes"]
     _moment: ClassVar = ["taken", "is_open", "owed", "round"]
-    _act = staticmethod(table_rules.act)
-    _reward = staticmethod(table_rules.reward)
+    _rules = table_rules.__name__
 
     def __init__(
         self,
@@ -100,7 +99,7 @@ class TableLearner(RecordLearner):
         self._capacity = checks.whole_number("capacity", capacity, 2**10, 2**26)
         if self._capacity.bit_count() > 1:
             raise ValueError(f"capacity must be a power of two, such as 2**16, got {capacity}.")
-        self._team: list[Records] = []  # holds the tables, which may be made after the team is
+        n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
         super().__init__(n_actions, rng, features, per_action, preset)
 
     def teammate(self, *, rng: np.random.Generator | int) -> Self:
@@ -113,20 +112,11 @@ class TableLearner(RecordLearner):
         mate._allocate(self._features, draw_seed(checks.generator(rng)))
         return mate
 
-    def offspring(self, *mates: Self, learned: bool = True) -> Self:
-        """Return a learner for a newborn. The child of a teammate joins the team."""
-        if not self._has_mates:
-            return super().offspring(*mates, learned=learned)
-        child = self.teammate(rng=self._generator())
-        child.inherit(self, *mates, learned=learned)
-        child.frozen = self.frozen
-        return child
-
     @classmethod
     def merge_tables(cls, learners: Sequence[Self]) -> tuple[Records, Records]:
         """Move each team's tables into one array. Return it, and each learner's place in it."""
-        teams = {id(learner._team): learner._team for learner in learners}
-        tables = teams[id(learners[0]._team)][0]
+        teams = {id(learner._shared): learner._shared for learner in learners}
+        tables = teams[id(learners[0]._shared)][0]
         if len(teams) > 1:
             if any(team[0].base is not None for team in teams.values()):
                 raise ValueError("A team can be in one pool with others. Pool it all at once.")
@@ -134,7 +124,7 @@ class TableLearner(RecordLearner):
             for place, team in enumerate(teams.values()):
                 tables[place], team[0] = team[0][0], tables[place : place + 1]
         places = {team: place for place, team in enumerate(teams)}
-        return tables, np.array([places[id(learner._team)] for learner in learners])
+        return tables, np.array([places[id(learner._shared)] for learner in learners])
 
     @property
     def size(self) -> int:
@@ -146,11 +136,6 @@ class TableLearner(RecordLearner):
         """Its inborn factors on ``step`` and on ``exploration``, which an `OuterGA` evolves."""
         return {name: float(np.exp(x)) for name, (x,) in plain(self._own["genes"]).items()}
 
-    @property
-    def storage(self) -> tuple[Records, int, Records]:
-        """The record array, the row and the tables that compiled rules take."""
-        return self._rows, self._row, self._tables
-
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
         """Move each gene a little, with probability ``rate``."""
         checks.number("rate", rate, 0, 1)
@@ -159,22 +144,18 @@ class TableLearner(RecordLearner):
             moved = genes[name] + (rng.random() < rate) * rng.normal(0, _GENE_STEP)
             genes[name] = moved.clip(-_GENE_LIMIT, _GENE_LIMIT)
 
-    def copy(self) -> Self:
-        """Return a learner in the same state, with tables of its own."""
-        twin = super().copy()
-        twin._team.append(self._tables.copy())
-        return twin
-
     def restore(self, earlier: Self) -> None:
         """Go back to the state of a `copy` made earlier. That takes its teammates' tables back."""
         super().restore(earlier)
         if self._tables.dtype == earlier._tables.dtype:
             self._tables[:] = earlier._tables
+        elif self._has_mates:  # the copy had seen no situation, but teammates may rely on the shape
+            self._tables[["units", "used", "rewards", "usual", "queued", "errors", "weights"]] = 0
         else:
-            self._team[0] = earlier._tables.copy()
+            self._shared[0] = earlier._tables.copy()
 
     def to_data(self) -> dict[str, Any]:
-        """See `RecordLearner`. The entries are pairs of 4-byte slots and weights, in base 64."""
+        """See `ValueLearner`. The entries are pairs of 4-byte slots and weights, in base 64."""
         weights = self._tables["weights"][0]
         entries = np.rec.fromarrays([np.flatnonzero(weights), weights[weights != 0]], _ENTRY)
         tables = plain(self._tables[_OF_TABLES + _OF_THE_QUEUE])
@@ -214,25 +195,30 @@ class TableLearner(RecordLearner):
 
     @property
     def _tables(self) -> Records:
-        return self._team[0]
+        """Those of its team. They are in a list, since they may be made after the team is."""
+        return self._shared[0]
 
     def _stranger(self) -> Self:
         twin = super()._stranger()
-        twin._team, twin._has_mates = [], False
+        twin._has_mates = False
         return twin
+
+    def _newborn(self) -> Self:
+        """Let the child of a teammate join the team."""
+        return self.teammate(rng=self._generator()) if self._has_mates else super()._newborn()
 
     def _allocate(self, features: tuple[str, ...], seed: int) -> None:
         """Make a new record, and tables too unless a teammate has made them."""
-        team, known = self._team, len(self._tables["units"][0]) if self._team else 0
+        team, known = self._shared, len(self._tables["units"][0]) if self._shared else 0
         if known and features and known != len(features):
             raise ValueError(f"Its teammates have {known} features, and it has {len(features)}.")
         self._features = features
         shape = len(features), len(self._tilings()), self._capacity * bool(features)
-        self._team = [np.zeros(1, table_rules.tables_type(*shape))]
+        self._shared = [np.zeros(1, table_rules.tables_type(*shape))]
         super()._allocate(features, seed)
         if not known:
-            team[:] = self._team
-        self._team = team
+            team[:] = self._shared
+        self._shared = team
 
     def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
         """Take the first parent's tables, unless it has a team's, and genes between all."""

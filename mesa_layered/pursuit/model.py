@@ -1,7 +1,6 @@
 """The pursuit experiment as a Mesa model."""
 
-import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import mesa
@@ -11,6 +10,7 @@ import pandas as pd
 from mesa_layered import checks
 from mesa_layered.activation import SimultaneousActivation
 from mesa_layered.evolution import Hook, Hooks, InnerGA, OuterGA
+from mesa_layered.experiments.learned import frozen
 from mesa_layered.learners import CaseLearner, Learner, NetworkPreset, TablePreset
 from mesa_layered.learners.presets import Preset
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
@@ -170,8 +170,7 @@ class PursuitModel(WorldModel):
             ``test_capture_rate``, and ``test_cycles``, the mean length of a run.
         """
         runs = checks.whole_number("runs", runs, 1, 10**7)
-        learners = [agent.learner for agent in self.predators if agent.learner is not None]
-        with _frozen(learners), testing(self.world, self._test_scenario):
+        with frozen(self), testing(self.world, self._test_scenario):
             self._engine.test(runs)
             result = read_test(self.world)
         self.grid.outdate()
@@ -226,15 +225,3 @@ class PursuitModel(WorldModel):
 
     def _movers(self) -> tuple[mesa.Agent, ...]:
         return (*self.predators, self.prey)
-
-
-@contextlib.contextmanager
-def _frozen(learners: list[Learner]) -> Iterator[None]:
-    thawed = [learner for learner in learners if not learner.frozen]
-    for learner in thawed:
-        learner.frozen = True
-    try:
-        yield
-    finally:
-        for learner in thawed:
-            learner.frozen = False

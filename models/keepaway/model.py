@@ -95,7 +95,9 @@ class Keepaway(mesa.Model):
     @property
     def history(self) -> pd.DataFrame:
         """The mean seconds of an episode in each round of training."""
-        return pd.DataFrame([*enumerate(self._rounds, 1)], columns=["round", "seconds_held_while_exploring"])
+        return pd.DataFrame(
+            [*enumerate(self._rounds, 1)], columns=["round", "seconds_held_while_exploring"]
+        )
 
     def step(self) -> None:
         seeds = self._scenarios.integers(2**63, size=self.episodes).tolist()

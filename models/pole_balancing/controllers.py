@@ -1,6 +1,7 @@
 """The two searches for a controller of the double pole. If frozen, each tries its best once."""
 
 import contextlib
+import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -51,6 +52,14 @@ class NetworkController(mesa.Agent):
     def hear(self, fitness: float, is_record: bool) -> None:
         self.learner.reward(fitness, last=True)
 
+    def once_more(self) -> NetworkDriver:
+        """Return the network that has just played, with its memory cleared and its trial open."""
+        preset = self.learner.preset
+        self.learner.preset = dataclasses.replace(preset, trial=10**9)
+        self.learner.reward(0, last=True)
+        self.learner.preset = preset
+        return self._driver
+
     @contextlib.contextmanager
     def at_its_best(self) -> Iterator[NetworkDriver]:
         """Lend the best network for one episode, which teaches nothing."""
@@ -72,7 +81,7 @@ class StackController(mesa.Agent):
         super().__init__(model)
         force = Layer("force", Weighted([0] * len(SENSES), bias=None), inputs=SENSES)
         self.stack = LayerStack([force], inputs=SENSES)
-        self._genome, self._on_trial = Genome(self.stack), self.stack.layers
+        self._genome, self._on_trial = Genome(self.stack), self.stack
         self._search = CMAES(np.zeros(self._genome.size), spread=1, rng=model.rng, patience=15)
 
     @property
@@ -81,8 +90,8 @@ class StackController(mesa.Agent):
 
     def try_generation(self, evaluate: Evaluate) -> None:
         def fitness_of(stack: LayerStack) -> float:
-            self._on_trial = stack.layers
-            return evaluate(_driver_of(stack))
+            self._on_trial, self._driver = stack, _driver_of(stack)
+            return evaluate(self._driver)
 
         if self.frozen:
             fitness_of(self.stack)
@@ -91,7 +100,10 @@ class StackController(mesa.Agent):
 
     def hear(self, fitness: float, is_record: bool) -> None:
         if is_record:
-            self.stack.layers = self._on_trial
+            self.stack.layers = self._on_trial.layers
+
+    def once_more(self) -> StackDriver:
+        return self._driver
 
     @contextlib.contextmanager
     def at_its_best(self) -> Iterator[StackDriver]:

@@ -16,6 +16,7 @@ START: Start = (0.0, 0.0, math.radians(4), 0.0)
 SOLVED_TICKS, DAMPING_TICKS, LAST_TICKS = 100_000, 1000, 100
 LEAST_OTHER_STARTS = 200
 
+_BEYOND_ANY = 1e9
 _WIDEST_START = [2.16, 1.35, math.radians(3.6), math.radians(8.6)]
 OTHER_STARTS = list(itertools.product(*np.outer(_WIDEST_START, [-0.9, -0.5, 0, 0.5, 0.9]).tolist()))
 
@@ -46,7 +47,7 @@ class DoublePole(mesa.Model):
         *,
         policy: str = "esp",
         velocities: bool = True,
-        most_evaluations: int = 1_000_000,
+        most_evaluations: int = 200_000,
         replicate: int | None = None,
         rng: int | None = None,
     ) -> None:
@@ -72,23 +73,27 @@ class DoublePole(mesa.Model):
         return table[["evaluations"]].assign(log10_of_best_ticks=np.log10(table["best_ticks"]))
 
     def step(self) -> None:
+        self._best_of_generation = -math.inf
         self.controller.try_generation(self.evaluate)
         spent = self.controller.frozen or self.evaluations >= self.most_evaluations
         self.running = not (self.solved or spent)
         self.datacollector.collect(self)
 
     def evaluate(self, driver: Any) -> float:
-        """Return a candidate's fitness. The best so far is kept, and tested as a solution."""
+        """Return a candidate's fitness. If it leads its generation, it is tested as a solution."""
         if self.solved:
             return 0.0
         self.evaluations += 1
         ticks = self.play(driver, START, SOLVED_TICKS if self.velocities else DAMPING_TICKS)
         fitness = ticks if self.velocities else damping_fitness(ticks, self._unrest.sum())
-        is_record = fitness > self.best_fitness
-        self.controller.hear(fitness, is_record)
+        if fitness > self._best_of_generation:
+            self._best_of_generation = fitness
+            self.solved = ticks == SOLVED_TICKS if self.velocities else self._generalises(ticks)
+        is_record = self.solved or fitness > self.best_fitness
         if is_record:
             self.best_fitness, self.best_ticks = fitness, ticks
-            self.solved = ticks == SOLVED_TICKS or (ticks == DAMPING_TICKS and self._generalises())
+        # A solution is the one to keep, even if something that failed the tests was fitter.
+        self.controller.hear(max(fitness, _BEYOND_ANY * self.solved), is_record)
         return fitness
 
     def play(self, driver: Any, start: Start | None, most_ticks: int) -> int:
@@ -97,11 +102,10 @@ class DoublePole(mesa.Model):
             place(self.rig, start, self._senses)
         return balance(self.rig, driver, self.velocities, most_ticks, self._senses, self._unrest)
 
-    def _generalises(self) -> bool:
-        def lasts(start: Start, ticks: int) -> bool:
-            with self.controller.at_its_best() as driver:
-                return self.play(driver, start, ticks) == ticks
+    def _generalises(self, ticks: int) -> bool:
+        def lasts(start: Start, most_ticks: int) -> bool:
+            return self.play(self.controller.once_more(), start, most_ticks) == most_ticks
 
-        if self.velocities or not lasts(START, SOLVED_TICKS):
+        if ticks < DAMPING_TICKS or not lasts(START, SOLVED_TICKS):
             return False
         return sum(lasts(start, DAMPING_TICKS) for start in OTHER_STARTS) >= LEAST_OTHER_STARTS

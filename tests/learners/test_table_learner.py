@@ -154,3 +154,16 @@ def test_a_team_can_be_made_before_its_features_are_known():
     assert late.explain().values == pytest.approx([4])
     with pytest.raises(ValueError, match="Its teammates have 2 features"):
         odd.act([1, 2, 3])
+
+
+def test_going_back_to_before_its_first_situation_leaves_teammates_working():
+    one = TableLearner(2, rng=0)
+    blank, other = one.copy(), one.teammate(rng=1)
+    for learner in (one, other) * 20:
+        learner.reward(learner.act([1, 2]), last=True)
+    one.restore(blank)
+    assert other.size == 0
+    for _ in range(50):
+        other.reward(other.act([1, 2]), last=True)
+    other.frozen = True
+    assert other.act([1, 2]) == 1

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.plain_pursuit import PlainPursuit
+from benchmarks.baselines.plain_pursuit import PlainPursuit
 from mesa_layered.pursuit import Move, PreyAgent, PursuitModel
 from tests.pursuit.scenes import MOVES, Puppet, captures, places, play, scene
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from benchmarks import fire_reference
-from benchmarks.plain_fire import PlainFire
+from benchmarks.baselines.plain_fire import PlainFire
 from mesa_layered.rescue import Fire, burn, generate_city, load_map
 from mesa_layered.rescue.fire import products
 from mesa_layered.rescue.fire.physics import view_factors

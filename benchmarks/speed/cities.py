@@ -1,14 +1,10 @@
-"""Time and memory for each building, in cities of growing size.
+"""Time and memory for each building, beside those in a city of a tenth of the size."""
 
-Run it from the root of the repository: ``python -m benchmarks.rescue_scaling``.
-"""
-
+import itertools
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-import pandas as pd
-
-from benchmarks.timing import seconds
+from benchmarks.speed.figure import Figure, Options, seconds
 from mesa_layered.rescue import RescueModel, generate_city, neuro_fuzzy
 from mesa_layered.rescue.fire.physics import physics_of
 from mesa_layered.rescue.roads import roads_of
@@ -46,8 +42,14 @@ def measure(buildings: int) -> dict[str, float]:
     return {name: value / buildings for name, value in row.items()}
 
 
-if __name__ == "__main__":
+def figures(options: Options) -> Iterator[Figure]:
+    """Yield each stage of each size but the smallest."""
     for warm_up in stages(740, 3).values():
         warm_up()
-    table = pd.DataFrame({size: measure(size) for size in (740, 7400, 74_000)})
-    print("For each building:", table.round(1).to_string(), sep="\n")
+    rows = {size: measure(size) for size in ((500, 740) if options.quick else (740, 7400, 74_000))}
+    for small, large in itertools.pairwise(rows):
+        for label, value in rows[large].items():
+            name, _, unit = label.rpartition(", ")
+            yield Figure(
+                f"{name}, {large:,}", value, unit, f"{small:,}", rows[small][label], "as much"
+            )

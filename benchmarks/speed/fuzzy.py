@@ -1,10 +1,8 @@
-"""Time fuzzy inference against scikit-fuzzy, on one core, in one run.
-
-Run it from the root of the repository: ``python -m benchmarks.fuzzy_speed``.
-"""
+"""Fuzzy inference for each input, beside scikit-fuzzy."""
 
 import itertools
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ import pandas as pd
 import skfuzzy
 from skfuzzy import control
 
-from benchmarks.timing import seconds
+from benchmarks.speed.figure import Figure, Options, seconds
 from mesa_layered import FuzzySystem
 
 ROWS, ROUNDS = 700, 5
@@ -34,8 +32,8 @@ def their_system(shape: str, defuzzifier: str) -> Any:
     return control.ControlSystem(rules)
 
 
-def compare(shape: str, defuzzifier: str) -> dict[str, float]:
-    """Return our microseconds for each input, the ratios of speed, and how far answers differ."""
+def compare(shape: str, defuzzifier: str, rounds: int) -> Iterator[Figure]:
+    """Time one input at a time, and arrays."""
     system = their_system(shape, defuzzifier)
     ours = FuzzySystem.from_skfuzzy(system)
     arrays = dict(zip("ab", np.random.default_rng(0).uniform(0, 100, (2, ROWS)), strict=True))
@@ -48,9 +46,9 @@ def compare(shape: str, defuzzifier: str) -> dict[str, float]:
         simulation.compute()
         return simulation.output["y"]
 
-    gaps = abs(ours(arrays)["y"] - theirs(many, arrays))
+    ours(arrays)
     times = []
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         one.reset()
         times.append(
             [
@@ -60,18 +58,14 @@ def compare(shape: str, defuzzifier: str) -> dict[str, float]:
                 seconds(lambda: theirs(many, arrays)) / ROWS,
             ]
         )
-    single, their_single, array, their_array = np.median(times, axis=0)
-    return {
-        "one input, µs": 1e6 * single,
-        "one input, ratio": their_single / single,
-        "in arrays, µs": 1e6 * array,
-        "in arrays, ratio": their_array / array,
-        "answers within 1e-9, %": 100 * (gaps < 1e-9).mean(),
-        "largest gap": gaps.max(),
-    }
+    medians = 1e6 * np.median(times, axis=0).reshape(2, 2)
+    for how, (own, peer) in zip(("one at a time", f"in arrays of {ROWS}"), medians, strict=True):
+        yield Figure(f"{shape}, {defuzzifier}, {how}", own, "µs", "scikit-fuzzy", peer)
 
 
-if __name__ == "__main__":
-    warnings.simplefilter("ignore", DeprecationWarning)  # scikit-fuzzy's own
-    cases = itertools.product(("trimf", "gaussmf"), ("centroid", "som"))
-    print(pd.DataFrame({case: compare(*case) for case in cases}).round(2).to_string())
+def figures(options: Options) -> Iterator[Figure]:
+    """Yield two shapes of term with two defuzzifiers."""
+    cases = list(itertools.product(("trimf", "gaussmf"), ("centroid", "som")))
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # scikit-fuzzy's
+        for case in cases[:1] if options.quick else cases:
+            yield from compare(*case, 1 if options.quick else ROUNDS)

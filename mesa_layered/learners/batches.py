@@ -1,0 +1,146 @@
+"""Letting many agents act, or rewarding them, in one call."""
+
+import array
+import contextlib
+import operator
+import struct
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from mesa_layered.kernels import Floats, Records, dispatched, kernel
+from mesa_layered.learners.addresses import moved_to, prefetch_head
+from mesa_layered.learners.case_learner import CaseLearner
+from mesa_layered.learners.cases import LARGEST, as_values, check_situation
+from mesa_layered.learners.network_learner import NetworkLearner
+from mesa_layered.learners.pools import CasePool, NetworkPool, act, reward
+from mesa_layered.population import learners_in
+
+_POOLS: dict[type, Any] = {CaseLearner: CasePool, NetworkLearner: NetworkPool}
+_FEWEST = 100  # for fewer, a call for each is quicker
+_CALLS, _ADDRESS = operator.attrgetter("_calls"), operator.attrgetter("_address")
+_prefetch = dispatched(CasePool.prefetch)
+
+
+class Batch(NamedTuple):
+    """Learners of one shape. It is good only while they live, and none is pooled anew.
+
+    Attributes:
+        like: A pool of their kind.
+        addresses: Where the record of each is.
+    """
+
+    like: Any
+    addresses: Records
+
+
+def batch_of(learners: Sequence[Any]) -> Batch | None:
+    """Return learners as a batch, if that is possible and pays. A subclass may have overrides."""
+    kinds = set(map(type, learners))
+    if len(learners) < _FEWEST or len(kinds) > 1 or not kinds <= _POOLS.keys():
+        return None
+    first = learners[0]
+    if not first.features or len(set(map(_CALLS, learners))) > 1:
+        return None
+    addresses = np.fromiter(map(_ADDRESS, learners), np.int64, len(learners))
+    return Batch(_POOLS[type(first)](first.storage[0]), addresses)
+
+
+def act_all(
+    agents: Iterable[Any], situations: Iterable[Any], *, learner: str = "learner"
+) -> list[int]:
+    """Let each agent's learner act on its own situation, and return the actions in order.
+
+    It gives what a call of each one's ``act`` would, and for hundreds of agents is quicker.
+
+    Args:
+        agents: An ``AgentSet``, or any agents.
+        situations: One for each agent: a table, or a generator, which saves memory and time.
+        learner: The attribute in which an agent keeps its learner.
+    """
+    learners = learners_in(agents, learner)
+    if isinstance(situations, pd.DataFrame):
+        names = list(getattr(learners[0], "features", ())) if learners else []
+        situations = (situations[names] if {*names} == {*situations} else situations).to_numpy()
+    if (batch := batch_of(learners)) is None or learners[0]._per_action:
+        rows = _one_each("situations", list(situations), learners)
+        return [each.act(row) for each, row in zip(learners, rows, strict=True)]
+    table = _one_each("situations", _as_table(situations, learners[0].features), learners)
+    actions = np.empty(len(learners), np.int64)
+    _act_each(*batch, table, actions)
+    return actions.tolist()
+
+
+def reward_all(
+    agents: Iterable[Any],
+    amounts: Iterable[float] | float,
+    *,
+    last: bool = False,
+    learner: str = "learner",
+) -> None:
+    """Give each agent's learner its own reward, or all the same one. See `act_all`."""
+    learners = learners_in(agents, learner)
+    listed = [amounts] * len(learners) if np.isscalar(amounts) else list(cast(Any, amounts))
+    _one_each("amounts", listed, learners)
+    done = 0
+    if batch := batch_of(learners):
+        with contextlib.suppress(TypeError, OverflowError):  # the learner itself names the fault
+            done = _reward_each(*batch, np.array(array.array("d", listed)), bool(last))
+    for each, amount in zip(learners[done:], listed[done:], strict=True):
+        each.reward(amount, last=last)
+
+
+def _one_each(name: str, values: Any, learners: list[Any]) -> Any:
+    if len(values) != len(learners):
+        raise ValueError(f"There are {len(values)} {name} for {len(learners)} agents.")
+    return values
+
+
+def _as_table(situations: Iterable[Any], features: tuple[str, ...]) -> Floats:
+    """Return a row for each situation, or raise what ``act`` would."""
+    if (
+        isinstance(situations, np.ndarray)
+        and situations.dtype.kind in "biuf"
+        and situations.shape[1:] == (len(features),)
+    ):
+        table = np.array(situations, np.float64, order="C")
+    else:
+        pack, packed = struct.Struct(f"{len(features)}d").pack, bytearray()
+        for situation in situations:
+            try:
+                packed += pack(
+                    *situation if type(situation) is list else as_values(situation, features)
+                )
+            except (struct.error, OverflowError):
+                packed += pack(*check_situation(situation, features))
+        table = np.frombuffer(packed).reshape(-1, len(features))
+    if not (fit := abs(table) <= LARGEST).all():
+        check_situation(table[fit.all(axis=1).argmin()], features)
+    return table
+
+
+@kernel
+def fetch_ahead(like: Any, addresses: Records, index: int, deciding: bool) -> None:
+    """Ask for the learners whose turns come soon: a head first, since it says what else is used."""
+    last = len(addresses) - 1
+    prefetch_head(moved_to(like, addresses[min(index + 4, last)]).rows)
+    _prefetch(moved_to(like, addresses[min(index + 2, last)]), deciding)
+
+
+@kernel
+def _act_each(like: Any, addresses: Records, situations: Floats, actions: Records) -> None:
+    for index, address in enumerate(addresses):
+        fetch_ahead(like, addresses, index, True)
+        actions[index] = act(moved_to(like, address), 0, situations[index])
+
+
+@kernel
+def _reward_each(like: Any, addresses: Records, amounts: Floats, last: bool) -> int:
+    """Return how many took their reward before one refused."""
+    for index, address in enumerate(addresses):
+        fetch_ahead(like, addresses, index, False)
+        if not reward(moved_to(like, address), 0, amounts[index], last):
+            return index
+    return len(addresses)
