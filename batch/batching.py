@@ -10,7 +10,7 @@ from typing import Any
 import mesa
 from rich.console import Console, Group
 
-from mesa_layered.experiments import Comparison
+from mesa_layered import Comparison
 
 
 def make_parser(description: str | None, policies: Sequence[str]) -> argparse.ArgumentParser:

@@ -3,9 +3,9 @@
 from mesa_layered.learners.batches import act_all, reward_all
 from mesa_layered.learners.case_learner import CaseLearner
 from mesa_layered.learners.cases import Case, Cases
-from mesa_layered.learners.choice import Choice
+from mesa_layered.learners.choice import ValueDecision
 from mesa_layered.learners.conformance import check_learner
-from mesa_layered.learners.decision import Decision, Reason
+from mesa_layered.learners.decision import CaseDecision, Reason
 from mesa_layered.learners.network_learner import NetworkLearner, NetworkPreset
 from mesa_layered.learners.presets import AdaptivePreset, FuzzyPreset, PaperPreset
 from mesa_layered.learners.protocol import Learner, Tally
@@ -14,10 +14,9 @@ from mesa_layered.learners.table_learner import TableLearner, TablePreset
 __all__ = [
     "AdaptivePreset",
     "Case",
+    "CaseDecision",
     "CaseLearner",
     "Cases",
-    "Choice",
-    "Decision",
     "FuzzyPreset",
     "Learner",
     "NetworkLearner",
@@ -27,6 +26,7 @@ __all__ = [
     "TableLearner",
     "TablePreset",
     "Tally",
+    "ValueDecision",
     "act_all",
     "check_learner",
     "reward_all",

@@ -21,7 +21,7 @@ from mesa_layered.learners.cases import (
     read_table,
     to_frame,
 )
-from mesa_layered.learners.decision import Decision, Reason
+from mesa_layered.learners.decision import CaseDecision, Reason
 from mesa_layered.learners.features import feature_names
 from mesa_layered.learners.kin import fitting_features
 from mesa_layered.learners.presets import PRESETS, FuzzyPreset, Preset, as_preset
@@ -72,7 +72,7 @@ class CaseLearner(RowLearner):
         self._cap = checks.whole_number("cap", cap, 2, MAX_CAP)
         super().__init__(n_actions, rng, features, False, as_preset(preset))
 
-    def explain(self) -> Decision:
+    def explain(self) -> CaseDecision:
         """Give an account of the last decision."""
         last, votes = self._rows["last"][self._row], self._rows["votes"][self._row]
         if not last["reason"]:
@@ -84,7 +84,7 @@ class CaseLearner(RowLearner):
             float(case["fitness"]),
             int(case["uses"]),
         )
-        return Decision(
+        return CaseDecision(
             features=self._features,
             situation=tuple(last["situation"].tolist()),
             action=int(last["action"]),

@@ -18,7 +18,7 @@ _SITUATIONS_FOR_UNITS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
+class ValueDecision:
     """What a table learner or a network learner did and why. ``str()`` gives it as a sentence.
 
     Attributes:

@@ -23,7 +23,7 @@ class Reason(IntEnum):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Decision:
+class CaseDecision:
     """What a case learner did and why. ``str()`` gives it as a sentence.
 
     Attributes:

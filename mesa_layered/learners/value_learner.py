@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mesa_layered import checks
-from mesa_layered.learners.choice import Choice
+from mesa_layered.learners.choice import ValueDecision
 from mesa_layered.learners.kin import fitting_features
 from mesa_layered.learners.row_learner import RowLearner
 from mesa_layered.records import fill, plain
@@ -29,14 +29,14 @@ class ValueLearner(RowLearner):
     _moment: ClassVar[list[str]]
     """Those that only a resumed life needs."""
 
-    def explain(self) -> Choice:
+    def explain(self) -> ValueDecision:
         """Give an account of the last decision."""
         last = self._rows["last"][self._row]
         if not last["made"]:
             raise ValueError("There is no decision to explain yet. Call act() first.")
         action, earned = int(last["action"]), float(last["reward"])
         seen = last["situation"].reshape(self._views, -1)[action * self._per_action]
-        return Choice(
+        return ValueDecision(
             features=self._features,
             situation=tuple(seen.tolist()),
             action=action,

@@ -6,13 +6,13 @@ import numpy as np
 
 from mesa_layered.learners import CaseLearner
 from mesa_layered.learners.cases import Cases
-from mesa_layered.learners.decision import Decision, Reason
+from mesa_layered.learners.decision import CaseDecision, Reason
 from mesa_layered.ui.markup import render
 
 _MOST_ROWS = 500
 
 
-def decision_table(decision: Decision, cases: Cases, actions: Sequence[str] = ()) -> str:
+def decision_table(decision: CaseDecision, cases: Cases, actions: Sequence[str] = ()) -> str:
     """List the case that was nearest to a situation, and its rivals for other actions."""
     if (nearest := decision.nearest) is None:
         return ""

@@ -11,7 +11,7 @@ import solara
 from mesa_layered.evolution import Hooks, InnerGA, OuterGA
 from mesa_layered.experiments.parts import by_group, is_learner, parts_of
 from mesa_layered.layers import LayerStack
-from mesa_layered.learners import CaseLearner, Choice
+from mesa_layered.learners import CaseLearner, ValueDecision
 from mesa_layered.ui.case_tables import all_cases, decision_table
 from mesa_layered.ui.charts import Chart
 from mesa_layered.ui.markup import render, style_sheet
@@ -95,7 +95,7 @@ def _inspect(name: str, learner: Any, listed: bool) -> str:
         decision = learner.explain()
     except ValueError:
         return render("learner", name, "It has made no decision yet.")
-    if isinstance(decision, Choice):
+    if isinstance(decision, ValueDecision):
         return render("learner", name, decision, [render("values_table", decision)])
     if not isinstance(learner, CaseLearner):
         return render("learner", name, decision)

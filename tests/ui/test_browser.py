@@ -169,3 +169,13 @@ def test_the_components_on_mesas_own_page(visit):
         expect(space).not_to_have_attribute("src", before)
         expect(page.get_by_text("Inner GA, every 3 steps")).to_be_visible()
         page.close()
+
+
+def test_an_example_model_has_a_page_that_moves(server, visit):
+    page = visit(f"{server.url}/double-pole")
+    settle(page)
+    expect(page.get_by_text("It solves the task.")).to_be_visible()
+    seek(page, 1)
+    first = page.evaluate(_PICTURE)
+    seek(page, 60)
+    page.wait_for_function(f"first => {_PICTURE} !== first", arg=first)

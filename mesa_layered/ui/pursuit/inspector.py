@@ -5,7 +5,7 @@ import functools
 import itertools
 from typing import Any
 
-from mesa_layered.learners import CaseLearner, Choice, TableLearner
+from mesa_layered.learners import CaseLearner, TableLearner, ValueDecision
 from mesa_layered.ui.case_tables import all_cases, decision_table
 from mesa_layered.ui.markup import render
 from mesa_layered.ui.pursuit.chase import Chase
@@ -34,7 +34,7 @@ class Inspector:
         if not self._learner.size:
             return render("learner", name, "It has learned nothing yet, and moves at random.")
         moves = self.moves(cycle)
-        if isinstance(decision, Choice):
+        if isinstance(decision, ValueDecision):
             prey = self._chase.prey_offset(self._predator, cycle)
             reasons = render("values_table", decision, _ARROWS)
         else:  # its senses are clipped, so a prey further away is seen at the edge of the map

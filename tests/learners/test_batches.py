@@ -1,0 +1,121 @@
+import copy
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mesa_layered import (
+    CaseLearner,
+    Hooks,
+    InnerGA,
+    NetworkLearner,
+    TableLearner,
+    act_all,
+    reward_all,
+)
+from mesa_layered.compiled import pool
+from mesa_layered.learners.batches import batch_of
+from tests.helpers import Carrier, model_with, state_of
+
+COUNT = 120
+SITUATIONS = np.random.default_rng(0).random((30, COUNT, 2))
+
+
+def crowd(kind=CaseLearner, features=("x", "y")):
+    return model_with(*(kind(2, rng=seed, features=features) for seed in range(COUNT)))
+
+
+def knowledge(agents):
+    return [agent.learner.to_data() for agent in agents]
+
+
+@pytest.mark.parametrize("features", [("x", "y"), None])
+@pytest.mark.parametrize("kind", [CaseLearner, TableLearner, NetworkLearner])
+def test_one_call_does_what_a_call_for_each_does(kind, features):
+    (model, _), (_, twins) = crowd(kind, features), crowd(kind, features)
+    for step, table in enumerate(SITUATIONS):
+        given = [table, table.tolist(), map(tuple, table)][step % 3]
+        actions = act_all(model.agents, given)
+        assert actions == [x.learner.act(row) for x, row in zip(twins, table, strict=True)]
+        amounts = table[range(COUNT), actions]
+        reward_all(model.agents, amounts, last=step % 2)
+        for twin, amount in zip(twins, amounts, strict=True):
+            twin.learner.reward(amount, last=step % 2)
+    assert knowledge(model.agents) == knowledge(twins)
+    assert (batch_of([x.learner for x in twins]) is None) == (kind is TableLearner)
+
+
+def test_a_large_inner_ga_breeds_as_several_small_ones_do():
+    (model, agents), (other, twins) = crowd(), crowd()
+    halves = InnerGA(lambda: twins[:60], every=1), InnerGA(lambda: twins[60:], every=1)
+    for group, hooks in (
+        (agents, Hooks(model, InnerGA(Carrier, every=1))),
+        (twins, Hooks(other, *halves)),
+    ):
+        for table in SITUATIONS:
+            reward_all(group, act_all(group, table))
+            hooks.step()
+    assert knowledge(agents) == knowledge(twins)
+    assert agents[0].learner.tally.bred > 20
+
+
+@pytest.mark.parametrize(
+    "moved",
+    [
+        CaseLearner.copy,
+        CaseLearner.offspring,
+        copy.deepcopy,
+        lambda x: pickle.loads(pickle.dumps(x)),
+    ],
+)
+def test_learners_are_found_after_their_memory_has_moved(moved):
+    _, agents = crowd()
+    originals = [agent.learner for agent in agents]
+    for agent in agents:
+        agent.learner = moved(agent.learner)
+    pool(agent.learner for agent in agents[::2])
+    act_all(agents, SITUATIONS[0])
+    reward_all(agents, 3)
+    assert {agent.learner.tally.reward_sum for agent in agents} == {3}
+    assert {learner.tally.decisions for learner in originals} == {0}
+
+
+def test_a_table_is_read_by_its_headings_and_an_override_is_followed():
+    class Stubborn(CaseLearner):
+        def act(self, situation):
+            return 7
+
+    _, agents = crowd()
+    act_all(agents, pd.DataFrame(SITUATIONS[0], columns=["y", "x"]))
+    assert agents[5].learner.explain().situation == tuple(SITUATIONS[0, 5, ::-1])
+    assert act_all(crowd(Stubborn)[1], SITUATIONS[0]) == [7] * COUNT
+
+
+@pytest.mark.parametrize(
+    ("last_rows", "words"),
+    [
+        ([], "119 situations for 120 agents"),
+        ([[1]], "has length 1"),
+        ([[1, np.nan]], "y of the situation must be finite"),
+        ([[1, "2"]], "must be a number"),
+        ([3], "a sequence of numbers"),
+    ],
+)
+def test_a_bad_situation_is_named_and_changes_nothing(last_rows, words):
+    _, agents = crowd()
+    before = state_of(agents[0].learner)
+    with pytest.raises((ValueError, TypeError), match=words):
+        act_all(agents, SITUATIONS[0, :-1].tolist() + last_rows)
+    assert state_of(agents[0].learner) == before
+
+
+def test_a_bad_reward_is_named():
+    _, agents = crowd()
+    with pytest.raises(ValueError, match="before act"):
+        reward_all(agents, 1)
+    act_all(agents, SITUATIONS[0])
+    for amount, words in (("1", "must be a number"), (np.inf, "must be finite")):
+        with pytest.raises((ValueError, TypeError), match=words):
+            reward_all(agents, amount)
+    assert agents[0].learner.tally.rewards == 0
