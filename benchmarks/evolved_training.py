@@ -51,7 +51,7 @@ def main() -> None:
             generations=generations,
             population=40,
             seeds=3,
-            rng=number,
+            seed=number,
         )
         print(found.check.verdict())
         stack = found.stack

@@ -24,7 +24,7 @@ from mesa_layered import (
     compare,
 )
 from mesa_layered.experiments.statistics import margin
-from mesa_layered.pursuit import DEFAULT_OUTER_GA, OUTER_GA, PursuitModel
+from mesa_layered.pursuit import DEFAULT_OUTER_GA, PAPER_OUTER_GA, PursuitModel
 from mesa_layered.rescue import INPUTS, LINKS, RescueModel, evolved
 from models.wolf_sheep.agents import LearningSheep
 from models.wolf_sheep.model import WolfSheep
@@ -106,7 +106,7 @@ def outer_ga(maps: list[Path]) -> None:
 
     metrics: dict[str, Any] = {name: name for name in _TESTS[:2]}
     metrics |= {f"aged {age}+": replacing(age) for age in (DEFAULT_OUTER_GA.grace + 1, 10)}
-    policies = {"paper's": {"outer_ga": OUTER_GA}, "default": {"outer_ga": DEFAULT_OUTER_GA}}
+    policies = {"paper's": {"outer_ga": PAPER_OUTER_GA}, "default": {"outer_ga": DEFAULT_OUTER_GA}}
     settings = {"preset": ["paper", "adaptive"]}
     show(
         compare(PursuitModel, policies, settings=settings, metrics=metrics),

@@ -7,7 +7,7 @@ import dataclasses
 from typing import Any
 
 from mesa_layered import PaperPreset, compare
-from mesa_layered.pursuit import OUTER_GA, PredatorAgent, PursuitModel
+from mesa_layered.pursuit import PAPER_OUTER_GA, PredatorAgent, PursuitModel
 
 
 class AllSeeing(PredatorAgent):
@@ -35,7 +35,7 @@ READINGS: dict[str, dict[str, Any]] = {
     "unscaled rewards": {"preset": UNSCALED},
     "every offset, unclipped (100 generations)": {"predator_class": AllSeeing, "generations": 100},
     "energy reset each generation": {
-        "outer_ga": dataclasses.replace(OUTER_GA, fitness=spend_energy)
+        "outer_ga": dataclasses.replace(PAPER_OUTER_GA, fitness=spend_energy)
     },
     "cap=100": {"cap": 100},
     "preset=adaptive": {"preset": "adaptive"},

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 
@@ -91,3 +93,13 @@ def test_a_stack_that_cannot_be_compiled_is_refused():
     linked = LayerStack(layers, inputs={"a": ["x"]}, links={"near": ("a", "a")})
     with pytest.raises(ValueError, match="one kind of row"):
         compile_stack(linked, "all")
+
+
+def test_a_pickled_pool_of_tables_stays_one_with_its_learners():
+    learners = pickle.loads(pickle.dumps([TableLearner(2, rng=n, features=4) for n in range(2)]))
+    twins, their_pool = pickle.loads(pickle.dumps((learners, pool(learners))))
+    live(their_pool, SITUATIONS)
+    assert (twins[1].size > 0, learners[1].size) == (True, 0)
+    with pytest.raises(ValueError, match="in one pool already"):
+        pool([learners[0].teammate(rng=2), stranger := TableLearner(2, rng=3, features=4)])
+    assert len(pool([stranger]).rows) == 1

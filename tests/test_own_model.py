@@ -51,6 +51,16 @@ def test_learners_and_hooks_beat_chance_and_are_saved(kind, tmp_path):
     assert late_meal(fresh) > 0.6
 
 
+def test_those_born_in_a_frozen_spell_learn_after_it():
+    model = Meadow(rng=0)
+    elder, parent = (agent.learner for agent in list(model.agents)[:2])
+    elder.frozen = True
+    with ml.frozen(model):
+        child = Forager(model, lambda *_, rng: parent.offspring()).learner
+        assert child.frozen
+    assert (elder.frozen, parent.frozen, child.frozen) == (True, False, False)
+
+
 def test_ablation_tells_learning_from_none():
     found = ml.ablate(
         Meadow, seeds=8, steps=300, metrics={"meal": late_meal}, jobs=1, progress=False

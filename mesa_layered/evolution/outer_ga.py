@@ -1,6 +1,7 @@
 """The GA that runs across agents, once a generation."""
 
 import itertools
+import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -50,13 +51,15 @@ class OuterGA:
         grace: The generations for which a newborn is neither replaced nor a parent. An adult
             that is fitter than the mean of such young is spared, as a child would do worse.
         learner: The attribute in which an agent keeps its learner.
-        learned: Whether parents pass on what they know now, or only what they were born with.
+        learned: Whether parents pass on what they know now, or only what they were born with. A
+            network is then drawn anew.
         selection: The size of the tournaments for two distinct parents, or
             ``f(agents, fitness, rng)``, which returns the parents of one child.
         crossover: ``f(child, parents, rng)`` on learners. It finds the child blank and fills
             it. By default the child inherits by its own rules; but with a grace, one with the
             paper's preset gets all the cases of one parent.
-        mutation: The share of a child's cases that get a random action, or ``f(child, rng)``.
+        mutation: The share of a child's cases, weights or genes that change at random, or
+            ``f(child, rng)``.
         replacement: How many of the weakest to replace, by default a tenth of the adults and
             at least one, and never the fittest.
             Or ``f(agents, fitness, rng)``, which returns those to replace.
@@ -134,7 +137,10 @@ class OuterGA:
             values = [read(agent) for agent in agents]
         except AttributeError as error:
             raise TypeError(f"OuterGA cannot read fitness={self.fitness!r}: {error}.") from error
-        return np.array([checks.number("An agent's fitness", value) for value in values])
+        for value in values:
+            if type(value) is not float or not math.isfinite(value):
+                checks.number("An agent's fitness", value)
+        return np.array(values, float)
 
     def _losers(self, agents: list[Any], fitness: Floats, bar: float, rng: Rng) -> list[Any]:
         if callable(self.replacement):

@@ -62,7 +62,7 @@ def evolve(
     population: int = 16,
     seeds: int = 5,
     check_seeds: int = 20,
-    rng: int = 0,
+    seed: int = 0,
     steps: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -76,10 +76,10 @@ def evolve(
     """
     model_class = model_class_from(model)
     _, base = one_policy(model_class, policy)
-    budget = generations, population, seeds, check_seeds, rng, steps, jobs, scheduler, progress
+    budget = generations, population, seeds, check_seeds, seed, steps, jobs, scheduler, progress
     search = Search(model_class, metric, settings or {}, lower_is_better, *budget)
     job = search.job_of({"original": base})
-    with started(job, job.variants[0], training_seed(rng, 0)) as running:
+    with started(job, job.variants[0], training_seed(seed, 0)) as running:
         genome = Genome(copy.copy(_stack_of(running.model)), only)
 
     def policy_at(point: Any) -> Policy:

@@ -43,14 +43,18 @@ def load_policy(model: mesa.Model, path: str | os.PathLike[str], *, frozen: bool
 @contextlib.contextmanager
 def frozen(model: mesa.Model) -> Iterator[None]:
     """In a ``with`` block, let a model's learners and stacks do their best and learn nothing."""
-    thawed = [part for part in _all_that_learns(model) if not part.frozen]
-    for part in thawed:
+    parts = _all_that_learns(model)
+    already = [part for part in parts if part.frozen]
+    for part in parts:
         part.frozen = True
     try:
         yield
     finally:
-        for part in thawed:
-            part.frozen = False
+        if len(already) < len(parts):  # then those that were born frozen meanwhile learn too
+            for part in [*parts, *_all_that_learns(model)]:
+                part.frozen = False
+        for part in already:
+            part.frozen = True
 
 
 def _all_that_learns(model: mesa.Model) -> list[Any]:

@@ -37,7 +37,7 @@ class Search:
     population: int
     seeds: int
     check_seeds: int
-    rng: int
+    seed: int
     steps: int | None
     jobs: int | None
     scheduler: str | None
@@ -68,8 +68,8 @@ class Search:
     ) -> Iterator[tuple[int, Floats, float, str | None]]:
         """Search, and yield each candidate's generation, point, mean metric and any failure."""
         trial = self.job_of({"start": policy_at(start)})
-        rehearse(trial, training_seed(self.rng, 0))
-        seed = training_seed(self.rng, 0)
+        rehearse(trial, training_seed(self.seed, 0))
+        seed = training_seed(self.seed, 0)
         cma = CMAES(start, spread=spread, rng=seed, population=self.population, bounds=bounds)
         runs = self.seeds * len(trial.variants)
         workers = Workers(self.jobs, self.scheduler, self.generations * self.population * runs)
@@ -77,7 +77,7 @@ class Search:
             for generation in bar.track(range(self.generations), description="Generations"):
                 points = cma.ask()
                 job = self.job_of({str(n): policy_at(point) for n, point in enumerate(points)})
-                seeds = [training_seed(self.rng, 1 + generation * runs + n) for n in range(runs)]
+                seeds = [training_seed(self.seed, 1 + generation * runs + n) for n in range(runs)]
                 means, failures = self._measure(workers, job, seeds)
                 cma.tell(-means if self._lower else means)
                 self.centre = cma.centre

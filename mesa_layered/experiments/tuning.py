@@ -65,7 +65,7 @@ def tune(
     population: int = 8,
     seeds: int = 3,
     check_seeds: int = 20,
-    rng: int = 0,
+    seed: int = 0,
     steps: int | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -85,7 +85,7 @@ def tune(
         population: The candidates in a generation.
         seeds: The runs of each candidate under each setting. Every generation has new ones.
         check_seeds: The seeds, from 0, of the final check.
-        rng: The seed of the search.
+        seed: That of the search.
         steps: As for `compare`.
         jobs: As for `compare`.
         scheduler: As for `compare`.
@@ -95,7 +95,7 @@ def tune(
     _, base = one_policy(model_class, policy)
     spans = {name: _Range(name, ends) for name, ends in ranges.items()}
     checks.whole_number("The number of ranges", len(spans), 1)
-    budget = generations, population, seeds, check_seeds, rng, steps, jobs, scheduler, progress
+    budget = generations, population, seeds, check_seeds, seed, steps, jobs, scheduler, progress
     search = Search(model_class, metric, settings or {}, lower_is_better, *budget)
 
     def values_at(point: Any) -> dict[str, float]:
@@ -105,7 +105,7 @@ def tune(
     def policy_at(point: Any) -> Policy:
         return Policy({**base.arguments, **values_at(point)}, base.changes)
 
-    rehearse(search.job_of({"default": base}), training_seed(rng, 0))
+    rehearse(search.job_of({"default": base}), training_seed(seed, 0))
     middle, bounds = np.full(len(spans), 0.5), np.tile([0.0, 1.0], (len(spans), 1))
     trials = [
         {"generation": generation, **values_at(point), search.name: mean, "failure": failure}

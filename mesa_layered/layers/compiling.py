@@ -47,7 +47,7 @@ def run_stack(stack: CompiledStack, inputs: Vector, outputs: Floats) -> bool:
     """Set ``outputs`` from ``inputs``, which are in the order that the stack was built with.
 
     Returns:
-        False, with nothing set, if a length is wrong or a value is not finite.
+        False, with nothing set, if a length is wrong or a value in use is not finite.
     """
     if len(inputs) != len(stack.inputs) or len(outputs) != len(stack.outputs):
         return False

@@ -2,6 +2,7 @@
 
 import array
 import contextlib
+import copy
 import operator
 import struct
 from collections.abc import Iterable, Sequence
@@ -16,6 +17,7 @@ from mesa_layered.learners.case_learner import CaseLearner
 from mesa_layered.learners.cases import LARGEST, as_values, check_situation
 from mesa_layered.learners.network_learner import NetworkLearner
 from mesa_layered.learners.pools import CasePool, NetworkPool, act, reward
+from mesa_layered.learners.row_learner import RowLearner
 from mesa_layered.population import learners_in
 
 _POOLS: dict[type, Any] = {CaseLearner: CasePool, NetworkLearner: NetworkPool}
@@ -60,14 +62,18 @@ def act_all(
         situations: One for each agent: a table, or a generator, which saves memory and time.
         learner: The attribute in which an agent keeps its learner.
     """
+    agents = list(agents)
     learners = learners_in(agents, learner)
     if isinstance(situations, pd.DataFrame):
-        names = list(getattr(learners[0], "features", ())) if learners else []
-        situations = (situations[names] if {*names} == {*situations} else situations).to_numpy()
+        situations = as_values(situations, getattr(learners[0], "features", ()) if learners else ())
     if (batch := batch_of(learners)) is None or learners[0]._per_action:
-        rows = _one_each("situations", list(situations), learners)
+        # Copied, since a generator may fill one buffer again and again.
+        rows = _one_each("situations", list(map(copy.copy, situations)), learners)
         return [each.act(row) for each, row in zip(learners, rows, strict=True)]
+    moves = RowLearner._moves
     table = _one_each("situations", _as_table(situations, learners[0].features), learners)
+    if RowLearner._moves != moves:  # by a generator's own doing
+        return act_all(agents, table, learner=learner)
     actions = np.empty(len(learners), np.int64)
     _act_each(*batch, table, actions)
     return actions.tolist()

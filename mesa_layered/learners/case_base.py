@@ -12,6 +12,7 @@ import numpy as np
 from mesa_layered.kernels import Record, Vector, kernel, record
 from mesa_layered.learners.addresses import prefetch
 from mesa_layered.learners.protocol import TALLY
+from mesa_layered.learners.rewards import DUE
 from mesa_layered.learners.scales import feature_weight, scales_type
 from mesa_layered.streams import STREAM
 
@@ -67,7 +68,7 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
         scales=scales_type(n_features),
         last=last,
         frozen="?",
-        awaits_reward="?",
+        due=DUE,
         allowance="f8",  # how many new situations an adaptive base may store now
         fired="i8",  # the case that the next reward goes to
         is_open="?",  # whether that case has its reward, and waits to see what it leads to

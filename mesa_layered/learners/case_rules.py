@@ -18,6 +18,7 @@ from mesa_layered.learners.cases import LARGEST
 from mesa_layered.learners.choice import REFUSED
 from mesa_layered.learners.decision import Reason
 from mesa_layered.learners.exploration import most_hopeful_rival
+from mesa_layered.learners.rewards import LESSON, REFUSED_REWARD, expect_reward, take_reward
 from mesa_layered.learners.scales import observe, observe_situation
 from mesa_layered.streams import below, scramble
 
@@ -33,13 +34,11 @@ def act(bases: Records, row: int, situation: Vector) -> int:
     if not 0 <= row < len(bases) or not _is_readable(bases[row], situation):
         return REFUSED
     base = bases[row]
-    if not base.is_open:
-        base.fired = NO_CASE
     if base.frozen:
         _recall(base, situation)
     else:
         _fire(base, situation)
-    base.awaits_reward = True
+    expect_reward(base)
     return base.last.action
 
 
@@ -50,19 +49,14 @@ def reward(bases: Records, row: int, amount: float, is_last: bool) -> bool:
     Returns:
         False, with nothing changed, if no decision awaits a reward or the amount is not finite.
     """
-    if not 0 <= row < len(bases) or not bases[row].awaits_reward or not abs(amount) <= LARGEST:
-        return False
-    base = bases[row]
-    if base.fired != NO_CASE and not base.frozen:
-        base.tally.rewards += 1
-        base.tally.reward_sum += amount
+    taken = take_reward(bases, row, amount)
+    if taken == LESSON:
+        base = bases[row]
         base.is_open, base.owed = base.settings.discount > 0 and not is_last, amount
-        if not base.is_open:
+        if not base.is_open and base.fired != NO_CASE:
             _credit(base, amount)
-    if not base.is_open:
-        base.fired = NO_CASE
-    base.awaits_reward, base.last.reward = False, amount
-    return True
+            base.fired = NO_CASE
+    return taken != REFUSED_REWARD
 
 
 @kernel
@@ -95,6 +89,8 @@ def _recall(base: Record, situation: Vector) -> None:
 @kernel
 def _fire(base: Record, situation: Vector) -> None:
     """Fire the nearest case if it is within its threshold, and a new one if not."""
+    if not base.is_open:
+        base.fired = NO_CASE
     make_room(base)
     if base.settings.adaptive:
         observe_situation(base, situation, 1.0)

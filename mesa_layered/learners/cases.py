@@ -106,8 +106,9 @@ def _from_frame(frame: pd.DataFrame, features: Sequence[str], n_actions: int) ->
 
 def as_values(situation: object, features: Sequence[str] | None) -> Sequence[Any]:
     """Return the values of any ordered collection, as yet unchecked."""
-    if isinstance(situation, pd.Series) and features and set(situation.index) == set(features):
-        situation = situation[list(features)]
+    if isinstance(situation, pd.Series | pd.DataFrame):
+        by_name = features and {*situation.axes[-1]} == {*features}
+        situation = (situation[list(features or ())] if by_name else situation).to_numpy()
     if isinstance(situation, np.ndarray):
         situation = situation.tolist()
     if isinstance(situation, list):

@@ -8,6 +8,7 @@ import numpy as np
 from mesa_layered.kernels import Record, Records, Vector, kernel, record
 from mesa_layered.learners.cases import LARGEST
 from mesa_layered.learners.protocol import TALLY
+from mesa_layered.learners.rewards import DUE, expect_reward
 from mesa_layered.learners.scales import MOMENTS, observe
 from mesa_layered.streams import STREAM, scramble
 
@@ -62,7 +63,7 @@ def choice_fields(n_actions: int, length: int, parts: int) -> dict[str, Any]:
         values=("f8", (n_actions,)),
         parts=("f8", (parts,)),
     )
-    return {"stream": STREAM, "tally": TALLY, "frozen": "?", "awaits_reward": "?", "last": last}
+    return {"stream": STREAM, "tally": TALLY, "frozen": "?", "due": DUE, "last": last}
 
 
 def units_field(n_features: int) -> tuple[Any, ...]:
@@ -81,22 +82,10 @@ def take_in(rows: Records, row: int, situation: Vector) -> bool:
     if finite:
         for index in range(len(learner.last.situation)):
             learner.last.situation[index] = situation[index]
-        learner.last.made, learner.last.reward, learner.awaits_reward = True, np.nan, True
+        learner.last.made, learner.last.reward = True, np.nan
+        expect_reward(learner)
         learner.tally.decisions += not learner.frozen
     return finite
-
-
-@kernel
-def take_reward(rows: Records, row: int, amount: float) -> bool:
-    """Note a reward, unless no decision awaits one or it is not finite."""
-    if not 0 <= row < len(rows) or not rows[row].awaits_reward or not abs(amount) <= LARGEST:
-        return False
-    learner = rows[row]
-    learner.awaits_reward, learner.last.reward = False, amount
-    if not learner.frozen:
-        learner.tally.rewards += 1
-        learner.tally.reward_sum += amount
-    return True
 
 
 @kernel

@@ -11,9 +11,7 @@ from mesa_layered.streams import below, uniform
 EVER, _RECENT = 0, 1
 """The best networks that a patient learner keeps: of all, and since the last restart."""
 
-PROGRESS = 0.02
-"""A search that gains a smaller share of its fitness counts as stagnant."""
-
+_PROGRESS = 0.02
 _MUTATION_SIZE = 0.3
 _LARGEST_WEIGHT = 30.0
 
@@ -47,14 +45,22 @@ def end_trial(learner: Record) -> None:
 
 
 @kernel
+def is_progress(fitness: float, best: float, outset: float) -> bool:
+    """Tell whether a search has gained more than a trifle of all that it has since its outset."""
+    return fitness - best > _PROGRESS * (fitness - outset)
+
+
+@kernel
 def _keep_if_best(learner: Record) -> None:
     """Keep the network on trial if it is the best since the last restart, or of all."""
-    for rank, best in enumerate(learner.bests):
-        if learner.trial_reward > best.reward or not best.found:
-            gain = learner.trial_reward - best.reward
-            if rank == _RECENT and gain > PROGRESS * abs(learner.trial_reward):
-                learner.stale = 0
-            best.reward, best.found = learner.trial_reward, True
+    reward, recent = learner.trial_reward, learner.bests[_RECENT]
+    if not recent.found:
+        learner.outset = reward
+    elif is_progress(reward, recent.reward, learner.outset):
+        learner.stale = 0
+    for best in learner.bests:
+        if reward > best.reward or not best.found:
+            best.reward, best.found = reward, True
             for unit, genes in enumerate(best.genes):
                 for gene in range(len(genes)):
                     genes[gene] = learner.subpopulations[unit, member_on_trial(learner, unit), gene]

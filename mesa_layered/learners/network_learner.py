@@ -83,7 +83,7 @@ class NetworkLearner(ValueLearner):
     __slots__ = ()
 
     _kind = "network"
-    _knowledge: ClassVar = ["units", "subpopulations", "bests", "stale"]
+    _knowledge: ClassVar = ["units", "subpopulations", "bests", "outset", "stale"]
     _moment: ClassVar = ["turns", *_OF_A_GENERATION]
     _rules = network_rules.__name__
 

@@ -11,10 +11,10 @@ from mesa_layered.learners.choice import (
     choice_fields,
     learn_units,
     take_in,
-    take_reward,
     units_field,
 )
 from mesa_layered.learners.esp import EVER, end_trial, member_on_trial
+from mesa_layered.learners.rewards import LESSON, REFUSED_REWARD, take_reward
 from mesa_layered.learners.scales import spread
 
 _SETTINGS = record(
@@ -51,6 +51,7 @@ def learner_type(
         trial_steps="i8",
         trial_episodes="i8",
         bests=(record(genes=("f8", (hidden, genes)), reward="f8", found="?"), (2,)),  # see `EVER`
+        outset="f8",  # the reward of the first trial since the last restart
         stale="i8",  # the generations since the recent best was last beaten
         inputs=("f8", (inputs,)),
         memories=("f8", (2, inputs - n_features)),  # of its life, and of its time spent frozen
@@ -94,12 +95,13 @@ def steer(rows: Records, row: int, situation: Vector, controls: Floats) -> bool:
 @kernel
 def reward(rows: Records, row: int, amount: float, is_last: bool) -> bool:
     """Take a reward. Return False if no decision awaits one, or it is not finite."""
-    if not take_reward(rows, row, amount):
+    taken = take_reward(rows, row, amount)
+    if taken == REFUSED_REWARD:
         return False
     learner, settings = rows[row], rows[row].settings
     if is_last:
         learner.memories[int(learner.frozen)].fill(0.0)
-    if not learner.frozen:
+    if taken == LESSON:
         learner.trial_reward += amount
         learner.trial_steps += 1
         learner.trial_episodes += is_last

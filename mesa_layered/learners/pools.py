@@ -14,6 +14,7 @@ from mesa_layered.learners.case_learner import CaseLearner
 from mesa_layered.learners.choice import REFUSED
 from mesa_layered.learners.network_learner import NetworkLearner
 from mesa_layered.learners.table_learner import TableLearner
+from mesa_layered.learners.team import merge, require_unpooled
 
 _LARGEST_PREFETCHED = 16_384  # bytes
 
@@ -54,14 +55,14 @@ class TablePool(NamedTuple):
         """See `CasePool`."""
         if not 0 <= row < len(self.rows):
             return REFUSED
-        return table_rules.act(self.rows, row, self.tables[self.teams[row] :], situation)
+        return table_rules.act(self.rows, row, self.tables, self.teams[row], situation)
 
     @kernel
     def reward(self, row: int, amount: float, last: bool) -> bool:
         """See `CasePool`."""
         if not 0 <= row < len(self.rows):
             return False
-        return table_rules.reward(self.rows, row, self.tables[self.teams[row] :], amount, last)
+        return table_rules.reward(self.rows, row, self.tables, self.teams[row], amount, last)
 
 
 class NetworkPool(NamedTuple):
@@ -111,11 +112,13 @@ def pool(learners: Iterable[Any]) -> Pool:
         raise ValueError("To pool learners, give at least one.")
     kinds = {type(learner) for learner in listed}
     if kinds == {TableLearner}:
-        return TablePool(TableLearner.merge_rows(listed), *TableLearner.merge_tables(listed))
+        teams = [learner._team for learner in listed]
+        require_unpooled(teams)
+        return TablePool(TableLearner._merge_rows(listed), *merge(teams))
     if kinds == {CaseLearner}:
-        return CasePool(CaseLearner.merge_rows(listed))
+        return CasePool(CaseLearner._merge_rows(listed))
     if kinds == {NetworkLearner}:
-        return NetworkPool(NetworkLearner.merge_rows(listed))
+        return NetworkPool(NetworkLearner._merge_rows(listed))
     raise TypeError(
         "A pool takes only CaseLearners, only TableLearners or only NetworkLearners, and no "
         f"subclass, whose overrides it would miss. Got {sorted(kind.__name__ for kind in kinds)}."

@@ -65,7 +65,7 @@ class Learner(Protocol):
         """Drop all that it knows."""
 
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
-        """Change a share of what it was born with at random."""
+        """Change a share of its cases, weights or genes at random."""
 
     def copy(self) -> Self:
         """Return a learner in the same state that shares nothing with this one."""

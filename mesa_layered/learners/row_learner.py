@@ -1,6 +1,5 @@
 """What all built-in learners share: each is a checked view of one row of a record array."""
 
-import copy
 import math
 import struct
 from collections.abc import Iterable, Sequence
@@ -16,6 +15,7 @@ from mesa_layered.learners.choice import REFUSED
 from mesa_layered.learners.features import feature_names
 from mesa_layered.learners.kin import require_alike
 from mesa_layered.learners.protocol import Tally, refuse_reward
+from mesa_layered.learners.team import Team
 from mesa_layered.streams import draw_seed, split
 
 _PLAIN = (list, tuple)
@@ -40,11 +40,14 @@ class RowLearner:
         "_preset",
         "_row",
         "_rows",
-        "_shared",
         "_situation",
+        "_team",
     )
 
+    _rows: Records
+    _situation: Any  # a buffer
     _rules: ClassVar[str]
+    _moves: ClassVar[int] = 0  # of any learner, after which addresses must be read again
 
     def __init__(
         self,
@@ -56,7 +59,7 @@ class RowLearner:
     ) -> None:
         self._n_actions, self._preset = n_actions, preset
         self._per_action = checks.flag("per_action", per_action)
-        self._shared: list[Records] = []  # what its rules take besides its row
+        self._team: Any = None  # a `Team`, if it has tables
         names = () if features is None else feature_names(features)
         self._allocate(names, draw_seed(checks.generator(rng)))
 
@@ -78,8 +81,8 @@ class RowLearner:
             calls.pack(buffer, 0, *situation)
         except (struct.error, TypeError, OverflowError):
             return self._act_slowly(situation)
-        if self._shared:
-            action = calls.act(self._rows, self._row, self._shared[0], buffer)
+        if team := self._team:
+            action = calls.act(self._rows, self._row, team.tables, team.place, buffer)
         else:
             action = calls.act(self._rows, self._row, buffer)
         return self._act_slowly(situation) if action == REFUSED else action
@@ -100,8 +103,8 @@ class RowLearner:
                 refuse_reward(amount)
         if not self._features:
             taken = False
-        elif self._shared:
-            taken = self._calls.reward(self._rows, self._row, self._shared[0], amount, bool(last))
+        elif self._team:
+            taken = self._calls.reward(*self.storage, amount, bool(last))
         else:
             taken = self._calls.reward(self._rows, self._row, amount, bool(last))
         if not taken:
@@ -134,7 +137,9 @@ class RowLearner:
     @property
     def storage(self) -> tuple[Any, ...]:
         """What its compiled rules take first: the record array, the row, and any tables."""
-        return self._rows, self._row, *self._shared
+        if team := self._team:
+            return self._rows, self._row, team.tables, team.place
+        return self._rows, self._row
 
     def offspring(self, *mates: Self, learned: bool = True) -> Self:
         """Return a learner for a newborn, which inherits from this one and from any mates."""
@@ -166,9 +171,9 @@ class RowLearner:
 
     def copy(self) -> Self:
         """Return a learner in the same state, random stream included, with its own memory."""
-        twin = self._stranger()
+        twin = self._alias()
         twin._move_to(self._own.copy(), 0)
-        twin._shared = [part.copy() for part in self._shared]
+        twin._team = self._team and Team(self._team.own.copy())
         twin._situation, twin._pooled = self._situation.copy(), False
         return twin
 
@@ -177,10 +182,14 @@ class RowLearner:
         self._require_kin([earlier])
         if earlier._features != self._features and not self._pooled:
             self._allocate(earlier._features, 0)
-        self._preset, self._own[:] = earlier._preset, earlier._own
+        if earlier._rows.dtype == self._rows.dtype:
+            self._preset, self._own[:] = earlier._preset, earlier._own
+        else:  # the copy had seen no situation, and a pool keeps the shape
+            self.forget()
+            self._keep_life_of(earlier._own)
 
     @classmethod
-    def merge_rows(cls, learners: Sequence[Self]) -> Records:
+    def _merge_rows(cls, learners: Sequence[Self]) -> Records:
         """Move learners into the rows of one record array, and return it. See `pool`."""
         if not all(learner._features for learner in learners):
             raise ValueError("To pool learners, make each with features=...")
@@ -197,14 +206,24 @@ class RowLearner:
             learner._pooled = True
         return rows
 
-    def __setstate__(self, state: tuple[dict[str, Any] | None, dict[str, Any]]) -> None:
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __setstate__(self, state: Any) -> None:
         for name, value in ((state[0] or {}) | state[1]).items():
             object.__setattr__(self, name, value)
+        # joblib hands large arrays to its workers read-only, and compiled code would not notice.
+        if not self._rows.flags.writeable:
+            self._rows, self._row, self._pooled = np.array(self._own), 0, False
+        if (team := self._team) and not team.tables.flags.writeable:
+            team.tables, team.place, team.pooled = np.array(team.own), 0, False
+        self._situation = np.require(self._situation, requirements="W")
         self._move_to(self._rows, self._row)
 
     def _move_to(self, rows: Records, row: int) -> None:
         """Take a record as its own. Compiled code trusts the address, so this is the only way."""
         self._rows, self._row, self._address = rows, row, rows.ctypes.data + row * rows.itemsize
+        RowLearner._moves += 1
 
     def _record_type(self) -> np.dtype[np.void]:
         raise NotImplementedError
@@ -220,14 +239,15 @@ class RowLearner:
         """Return what, besides its actions and features, a parent must share with it."""
         return {"per_action": self._per_action}
 
-    def _stranger(self) -> Self:
-        """Return a shallow copy that shares nothing with any team."""
-        twin = copy.copy(self)
-        twin._shared = []
+    def _alias(self) -> Self:
+        """Return another object on the same memory."""
+        twin = object.__new__(type(self))
+        twin.__setstate__(self.__getstate__())
         return twin
 
     def _newborn(self) -> Self:
-        child = self._stranger()
+        child = self._alias()
+        child._team = None
         child._allocate(self._features, self._split())
         return child
 
@@ -250,8 +270,8 @@ class RowLearner:
         self._features, self._pooled = features, False
         self._move_to(np.zeros(1, self._record_type()), 0)
         self._rows["stream"]["state"] = seed
-        self._situation: Any = np.zeros(len(features) * self._views)
-        layout = tuple(part.dtype for part in (self._rows, *self._shared))
+        self._situation = np.zeros(len(features) * self._views)
+        layout = tuple(part.dtype for part in self.storage[::2])
         self._calls = calls_for(self._rules, len(self._situation), layout)
         self._prepare()
 
@@ -259,8 +279,13 @@ class RowLearner:
         if features and not self._features:
             before = self._own
             self._allocate(features, before["stream"]["state"].item())
-            for name in ("tally", "frozen"):
-                self._rows[name] = before[name]
+            self._keep_life_of(before, ("tally", "frozen"))
+
+    def _keep_life_of(
+        self, record: Records, names: Sequence[str] = ("stream", "tally", "frozen")
+    ) -> None:
+        for name in names:
+            self._own[name] = record[name]
 
     def _act_slowly(self, values: Any) -> int:
         """Either name a situation's fault, or take it as the first, which sets the length."""
@@ -270,7 +295,8 @@ class RowLearner:
 
     def _end_to_end(self, situation: Any) -> list[Any]:
         rows = [
-            as_values(x if np.ndim(x) else [x], self._features) for x in as_values(situation, None)
+            as_values(x if np.ndim(x) else [x], self._features)
+            for x in as_values(situation, self._features)
         ]
         if len(rows) != self._n_actions or len(set(map(len, rows))) > 1:
             raise ValueError(
@@ -288,4 +314,7 @@ class RowLearner:
                 )
             if parent._design() != self._design():
                 raise ValueError(f"A parent must have {self._design()}, not {parent._design()}.")
-        require_alike([(kin._n_actions, kin._features) for kin in (self, *parents)])
+        if any(
+            (kin._n_actions, kin._features) != (self._n_actions, self._features) for kin in parents
+        ):
+            require_alike([(kin._n_actions, kin._features) for kin in (self, *parents)])

@@ -1,7 +1,6 @@
 """A learner for rewards that come late, or to a whole team."""
 
 import base64
-import copy
 import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
@@ -12,6 +11,7 @@ import numpy as np
 from mesa_layered import checks
 from mesa_layered.kernels import Records
 from mesa_layered.learners import table_rules, tiles
+from mesa_layered.learners.team import Team
 from mesa_layered.learners.value_learner import MAX_ACTIONS, ValueLearner
 from mesa_layered.records import fill, plain
 from mesa_layered.streams import draw_seed
@@ -19,6 +19,7 @@ from mesa_layered.streams import draw_seed
 _ENTRY = np.dtype([("slot", "<u4"), ("weight", "<f4")])
 _OF_TABLES = ["units", "round", "rewards", "usual"]
 _OF_THE_QUEUE = ["queued", "errors", "steps", "queue"]
+_LEARNED = ["units", "used", "rewards", "usual", "queued", "errors", "weights"]
 _GENES = ("step", "exploration")
 _GENE_STEP, _GENE_LIMIT = 0.1, 0.7  # in logarithms, so a setting can halve or double
 
@@ -73,7 +74,7 @@ class TableLearner(ValueLearner):
         preset: Its settings.
     """
 
-    __slots__ = ("_capacity", "_has_mates", "_labels")
+    __slots__ = ("_capacity", "_labels")
 
     _kind = "table"
     _knowledge: ClassVar = ["genes"]
@@ -95,7 +96,6 @@ class TableLearner(ValueLearner):
         self._labels = (
             labels if labels == "shared" else checks.flag('labels, unless "shared",', labels)
         )
-        self._has_mates = False
         self._capacity = checks.whole_number("capacity", capacity, 2**10, 2**26)
         if self._capacity.bit_count() > 1:
             raise ValueError(f"capacity must be a power of two, such as 2**16, got {capacity}.")
@@ -105,26 +105,13 @@ class TableLearner(ValueLearner):
     def teammate(self, *, rng: np.random.Generator | int) -> Self:
         """Return a learner with the same tables. A team learns from the mean of its errors.
 
-        So give all its members the same reward.
+        So give all its members the same reward. No member's birth or `forget` touches the tables.
         """
-        self._has_mates = True
-        mate = copy.copy(self)
-        mate._allocate(self._features, draw_seed(checks.generator(rng)))
+        seed, mate = draw_seed(checks.generator(rng)), self._alias()
+        self._team.has_mates = True
+        mate._allocate(self._features, seed)
+        mate.frozen = self.frozen
         return mate
-
-    @classmethod
-    def merge_tables(cls, learners: Sequence[Self]) -> tuple[Records, Records]:
-        """Move each team's tables into one array. Return it, and each learner's place in it."""
-        teams = {id(learner._shared): learner._shared for learner in learners}
-        tables = teams[id(learners[0]._shared)][0]
-        if len(teams) > 1:
-            if any(team[0].base is not None for team in teams.values()):
-                raise ValueError("A team can be in one pool with others. Pool it all at once.")
-            tables = np.zeros(len(teams), tables.dtype)
-            for place, team in enumerate(teams.values()):
-                tables[place], team[0] = team[0][0], tables[place : place + 1]
-        places = {team: place for place, team in enumerate(teams)}
-        return tables, np.array([places[id(learner._shared)] for learner in learners])
 
     @property
     def size(self) -> int:
@@ -149,10 +136,8 @@ class TableLearner(ValueLearner):
         super().restore(earlier)
         if self._tables.dtype == earlier._tables.dtype:
             self._tables[:] = earlier._tables
-        elif self._has_mates:  # the copy had seen no situation, but teammates may rely on the shape
-            self._tables[["units", "used", "rewards", "usual", "queued", "errors", "weights"]] = 0
-        else:
-            self._shared[0] = earlier._tables.copy()
+        else:  # the copy had seen no situation, and teammates or a pool rely on the shape
+            self._tables[_LEARNED] = 0
 
     def to_data(self) -> dict[str, Any]:
         """See `ValueLearner`. The entries are pairs of 4-byte slots and weights, in base 64."""
@@ -195,30 +180,25 @@ class TableLearner(ValueLearner):
 
     @property
     def _tables(self) -> Records:
-        """Those of its team. They are in a list, since they may be made after the team is."""
-        return self._shared[0]
-
-    def _stranger(self) -> Self:
-        twin = super()._stranger()
-        twin._has_mates = False
-        return twin
+        return self._team.own
 
     def _newborn(self) -> Self:
         """Let the child of a teammate join the team."""
-        return self.teammate(rng=self._generator()) if self._has_mates else super()._newborn()
+        return self.teammate(rng=self._generator()) if self._team.has_mates else super()._newborn()
 
     def _allocate(self, features: tuple[str, ...], seed: int) -> None:
         """Make a new record, and tables too unless a teammate has made them."""
-        team, known = self._shared, len(self._tables["units"][0]) if self._shared else 0
+        known = len(self._tables["units"][0]) if self._team and self._team.has_mates else 0
         if known and features and known != len(features):
             raise ValueError(f"Its teammates have {known} features, and it has {len(features)}.")
         self._features = features
-        shape = len(features), len(self._tilings()), self._capacity * bool(features)
-        self._shared = [np.zeros(1, table_rules.tables_type(*shape))]
-        super()._allocate(features, seed)
         if not known:
-            team[:] = self._shared
-        self._shared = team
+            shape = len(features), len(self._tilings()), self._capacity * bool(features)
+            tables = np.zeros(1, table_rules.tables_type(*shape))
+            tables["tilings"] = self._tilings()
+            self._team = self._team or Team(tables)
+            self._team.tables = tables
+        super()._allocate(features, seed)
 
     def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
         """Take the first parent's tables, unless it has a team's, and genes between all."""
@@ -227,9 +207,10 @@ class TableLearner(ValueLearner):
             own["genes"][name] = np.mean([parent._own["genes"][name] for parent in parents] or 0)
         if parents:
             self.mutate(1, self._generator())
-        if parents and self._has_mates:
+        if not (parents and self._team.has_mates):
+            own["is_open"], own["round"] = False, -1
+        if self._team.has_mates:
             return
-        own["is_open"], own["round"] = False, -1
         tables[:] = parents[0]._tables if parents and learned else 0
         tables["tilings"] = self._tilings()
         if parents and learned:

@@ -11,9 +11,9 @@ from mesa_layered.learners.choice import (
     choice_fields,
     learn_units,
     take_in,
-    take_reward,
     units_field,
 )
+from mesa_layered.learners.rewards import LESSON, REFUSED_REWARD, take_reward
 from mesa_layered.learners.tiles import find_keys, tilings_field
 from mesa_layered.streams import below, scramble, uniform
 
@@ -68,11 +68,11 @@ def tables_type(n_features: int, entries: int, capacity: int) -> np.dtype[np.voi
 
 
 @kernel
-def act(rows: Records, row: int, tables: Records, situation: Vector) -> int:
+def act(rows: Records, row: int, tables: Records, team: int, situation: Vector) -> int:
     """Choose an action, or return -1 for a row or a situation that is not fit."""
     if not take_in(rows, row, situation):
         return REFUSED
-    learner, table, last = rows[row], tables[0], rows[row].last
+    learner, table, last = rows[row], tables[team], rows[row].last
     if not learner.frozen and not learner.settings.labels:
         learn_units(table.units, last.situation)
     find_keys(learner, table)
@@ -90,18 +90,19 @@ def act(rows: Records, row: int, tables: Records, situation: Vector) -> int:
 
 
 @kernel
-def reward(rows: Records, row: int, tables: Records, amount: float, is_last: bool) -> bool:
+def reward(
+    rows: Records, row: int, tables: Records, team: int, amount: float, is_last: bool
+) -> bool:
     """Take a reward. Return False if no decision awaits one, or it is not finite."""
-    if not take_reward(rows, row, amount):
-        return False
-    learner = rows[row]
-    if learner.is_open and not learner.frozen:
+    taken = take_reward(rows, row, amount)
+    if taken == LESSON and rows[row].is_open:
+        learner, table = rows[row], tables[team]
         learner.owed = amount
         if not learner.settings.labels:
-            _follow_rewards(learner, tables[0], amount, is_last)
+            _follow_rewards(learner, table, amount, is_last)
         if is_last:
-            _post_error(learner, tables[0], 0.0)
-    return True
+            _post_error(learner, table, 0.0)
+    return taken != REFUSED_REWARD
 
 
 @kernel

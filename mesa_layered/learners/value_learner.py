@@ -1,6 +1,5 @@
 """What the table learner and the network learner share: each gives every action a value."""
 
-import copy
 import dataclasses
 import math
 from typing import Any, ClassVar
@@ -54,7 +53,7 @@ class ValueLearner(RowLearner):
     @preset.setter
     def preset(self, preset: Any) -> None:
         checks.subclass("The class of preset", type(preset), type(self._preset))
-        twin = copy.copy(self)
+        twin = self._alias()
         twin._preset = preset
         if self._features and twin._design() != self._design():
             raise ValueError(

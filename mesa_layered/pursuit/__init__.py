@@ -5,8 +5,8 @@ from mesa_layered.pursuit.model import PursuitModel
 from mesa_layered.pursuit.paper import paper_figures, paper_settings
 from mesa_layered.pursuit.policies import (
     DEFAULT_OUTER_GA,
-    INNER_GA,
-    OUTER_GA,
+    PAPER_INNER_GA,
+    PAPER_OUTER_GA,
     PAPER_POLICIES,
     POLICIES,
 )
@@ -17,9 +17,9 @@ from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, Move
 __all__ = [
     "CYCLES_PER_GENERATION",
     "DEFAULT_OUTER_GA",
-    "INNER_GA",
     "METRICS",
-    "OUTER_GA",
+    "PAPER_INNER_GA",
+    "PAPER_OUTER_GA",
     "PAPER_POLICIES",
     "POLICIES",
     "Move",

@@ -9,6 +9,7 @@ import numpy as np
 from mesa_layered import checks
 from mesa_layered.kernels import interpreted
 from mesa_layered.learners import CaseLearner, TableLearner
+from mesa_layered.learners.pools import pool
 from mesa_layered.pursuit import teams
 from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import play
@@ -101,7 +102,7 @@ def _fit_compiled_loop(learners: list[Any], model: PursuitModel) -> bool:
 def _pool(learners: list[Any]) -> tuple[Any, tuple[Any, ...]]:
     """Return the compiled loop for some learners, and what it takes of them."""
     first = learners[0]
-    rows, views = first.merge_rows(learners), np.empty(N_MOVES * len(first.features))
+    rows, views = pool(learners).rows, np.empty(N_MOVES * len(first.features))
     if isinstance(first, CaseLearner):
         return teams.play_cases, (rows,)
     if isinstance(first, TableLearner):

@@ -22,8 +22,8 @@ from mesa_layered.pursuit.senses import FEATURES
 from mesa_layered.pursuit.views import LABELS, MEASURES, label_views, measure_views
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, N_MOVES, World
 
-INNER_GA = InnerGA(PredatorAgent, every=3, mutation_half_life=100 * CYCLES_PER_GENERATION)
-OUTER_GA = OuterGA(
+PAPER_INNER_GA = InnerGA(PredatorAgent, every=3, mutation_half_life=100 * CYCLES_PER_GENERATION)
+PAPER_OUTER_GA = OuterGA(
     PredatorAgent,
     every=CYCLES_PER_GENERATION,
     fitness="energy",
@@ -84,10 +84,10 @@ def _energy_rate(predator: PredatorAgent) -> float:
 
 
 LEARNING = {
-    "inner-ga": Learning(CaseLearner, "paper", INNER_GA),
-    "outer-ga": Learning(CaseLearner, "paper", None, OUTER_GA),
-    "layered-ga": Learning(CaseLearner, "paper", INNER_GA, OUTER_GA),
-    "fuzzy-ga": Learning(CaseLearner, "fuzzy", INNER_GA, DEFAULT_OUTER_GA),
+    "inner-ga": Learning(CaseLearner, "paper", PAPER_INNER_GA),
+    "outer-ga": Learning(CaseLearner, "paper", None, PAPER_OUTER_GA),
+    "layered-ga": Learning(CaseLearner, "paper", PAPER_INNER_GA, PAPER_OUTER_GA),
+    "fuzzy-ga": Learning(CaseLearner, "fuzzy", PAPER_INNER_GA, DEFAULT_OUTER_GA),
     "esp": Learning(
         NetworkLearner,
         NetworkPreset(hidden=3, members=32, trial=40, repeats=6, mutation=0.05),

@@ -85,7 +85,7 @@ class TableTeam(NamedTuple):
         """Let each learner act on what its predator would see for each move."""
         for index in range(len(self.rows)):
             label_views(world, index, self.views)
-            world.bodies[index].move = table_rules.act(self.rows, index, self.tables, self.views)
+            world.bodies[index].move = table_rules.act(self.rows, index, self.tables, 0, self.views)
 
     @kernel
     def decide_prey(self, world: World) -> None:
@@ -97,7 +97,7 @@ class TableTeam(NamedTuple):
         """Pay each the team's reward."""
         game = world.games[0]
         for index in range(len(self.rows)):
-            table_rules.reward(self.rows, index, self.tables, game.team_reward, game.captured)
+            table_rules.reward(self.rows, index, self.tables, 0, game.team_reward, game.captured)
 
 
 class NetworkTeam(NamedTuple):

@@ -81,7 +81,7 @@ class StackController(mesa.Agent):
         super().__init__(model)
         force = Layer("force", Weighted([0] * len(SENSES), bias=None), inputs=SENSES)
         self.stack = LayerStack([force], inputs=SENSES)
-        self._genome, self._on_trial = Genome(self.stack), self.stack
+        self._genome, self._on_trial = Genome(self.stack), self.stack.layers
         self._search = CMAES(np.zeros(self._genome.size), spread=1, rng=model.rng, patience=15)
 
     @property
@@ -90,7 +90,7 @@ class StackController(mesa.Agent):
 
     def try_generation(self, evaluate: Evaluate) -> None:
         def fitness_of(stack: LayerStack) -> float:
-            self._on_trial, self._driver = stack, _driver_of(stack)
+            self._on_trial, self._driver = stack.layers, _driver_of(stack)
             return evaluate(self._driver)
 
         if self.frozen:
@@ -100,7 +100,7 @@ class StackController(mesa.Agent):
 
     def hear(self, fitness: float, is_record: bool) -> None:
         if is_record:
-            self.stack.layers = self._on_trial.layers
+            self.stack.layers = self._on_trial
 
     def once_more(self) -> StackDriver:
         return self._driver

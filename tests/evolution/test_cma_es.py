@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -31,3 +33,13 @@ def test_evolution_adds_no_bias_to_a_sum_that_has_none():
         LayerStack([Layer("y", Weighted([0, 2], None), inputs=["a", "b"])], inputs=["a", "b"])
     )
     assert genome.stack_at([1, 1])["y"].method == Weighted([1, 4], None)
+
+
+def test_an_offset_in_fitness_changes_nothing_and_a_copy_goes_on_alike():
+    plain = CMAES([0, 0], spread=1, rng=0, patience=5, bounds=[[-9, 9], [-9, 9]])
+    offset = copy.deepcopy(plain)
+    for _ in range(60):
+        for search, more in ((plain, 0), (offset, 1000)):
+            search.tell([more - abs(x - 3) - abs(y + 1) for x, y in search.ask()])
+    assert plain.best == pytest.approx([3, -1], abs=0.1)
+    assert (plain.best == offset.best).all()

@@ -119,3 +119,16 @@ def test_a_bad_reward_is_named():
         with pytest.raises((ValueError, TypeError), match=words):
             reward_all(agents, amount)
     assert agents[0].learner.tally.rewards == 0
+
+
+@pytest.mark.parametrize("count", [5, COUNT])
+def test_a_generator_may_reuse_its_buffer_and_move_learners(count):
+    agents, buffer = crowd()[1][:count], [0.0, 0.0]
+
+    def situations():
+        pool(agent.learner for agent in agents)
+        for buffer[0] in range(count):
+            yield buffer
+
+    act_all(agents, situations())
+    assert [agent.learner.explain().situation[0] for agent in agents] == [*range(count)]

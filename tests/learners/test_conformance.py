@@ -1,6 +1,9 @@
+import copy
 import pickle
 
+import joblib
 import numpy as np
+import pandas as pd
 import pytest
 
 from mesa_layered import (
@@ -88,3 +91,46 @@ def test_a_learner_of_another_kind_or_shape_is_refused():
         TableLearner(3, rng=0, capacity=1024).load_data(data["tables"])
     with pytest.raises(TypeError, match="must be a NetworkLearner"):
         KINDS["network"](0).inherit(KINDS["tables"](0))
+
+
+def test_play_while_frozen_leaves_an_earlier_decision_waiting_for_its_reward(make):
+    learner, twin = make(0), make(0)
+    for each in (learner, twin):
+        live(each, 50)
+        each.act([0.2, 0.4])
+    learner.frozen = True
+    live(learner, 5)
+    learner.act([0.9, 0.9])
+    learner.frozen = False
+    for each in (learner, twin):
+        each.reward(7)
+    assert learner.tally == twin.tally
+    assert live(learner, 300) == live(twin, 300)
+
+
+def test_a_learner_in_read_only_memory_takes_a_copy(make, tmp_path):
+    learner = make(0)
+    live(learner, 50)
+    joblib.dump(learner, tmp_path / "learner")
+    assert live(joblib.load(tmp_path / "learner", mmap_mode="r"), 50) == live(learner, 50)
+
+
+def test_a_shallow_copy_is_no_alias(make):
+    learner = make(0)
+    copy.copy(learner).frozen = True
+    assert not learner.frozen
+
+
+def test_a_pooled_learner_can_go_back_to_before_its_first_situation(make):
+    learner = make(0)
+    blank = learner.copy()
+    live(learner, 50)
+    pool([learner])
+    learner.restore(blank)
+    assert (learner.size, learner.tally.decisions) == (0, 0)
+    assert set(live(learner, 50)) <= {0, 1, 2}
+
+
+def test_a_table_is_no_situation(make):
+    with pytest.raises(TypeError, match="must be a number"):
+        make(0).act(pd.DataFrame([[5.0, 6.0]]))

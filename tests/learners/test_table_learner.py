@@ -167,3 +167,10 @@ def test_going_back_to_before_its_first_situation_leaves_teammates_working():
         other.reward(other.act([1, 2]), last=True)
     other.frozen = True
     assert other.act([1, 2]) == 1
+
+
+def test_a_teammate_that_forgets_leaves_the_teams_tables():
+    one = labelled()
+    episode(one, ([1, 2], 8))
+    one.teammate(rng=1).forget()
+    assert value(one.copy().offspring(), [1, 2]) == pytest.approx(4)

@@ -8,8 +8,8 @@ import pytest
 
 from mesa_layered import Case, CaseLearner, Hooks, SimultaneousActivation
 from mesa_layered.pursuit import (
-    INNER_GA,
-    OUTER_GA,
+    PAPER_INNER_GA,
+    PAPER_OUTER_GA,
     POLICIES,
     PredatorAgent,
     PreyAgent,
@@ -166,14 +166,14 @@ def test_a_hook_finds_the_generation_that_has_just_ended(predator_class):
 
 
 def test_the_gas_can_be_changed():
-    slower = dataclasses.replace(INNER_GA, every=5, selection=3)
+    slower = dataclasses.replace(PAPER_INNER_GA, every=5, selection=3)
     assert make(inner_ga=slower).engine.startswith("compiled")
     assert outcome(make(inner_ga=slower)) == outcome(make(inner_ga=slower, predator_class=Faithful))
     assert outcome(make(inner_ga=slower)) != outcome(make())
 
     model = make(
-        inner_ga=dataclasses.replace(INNER_GA, crossover=lambda *_: Case([9, 9, 9, 9], 0)),
-        outer_ga=dataclasses.replace(OUTER_GA, replacement=lambda agents, *_: agents[-1:]),
+        inner_ga=dataclasses.replace(PAPER_INNER_GA, crossover=lambda *_: Case([9, 9, 9, 9], 0)),
+        outer_ga=dataclasses.replace(PAPER_OUTER_GA, replacement=lambda agents, *_: agents[-1:]),
     )
     model.run_model()
     assert model.engine.startswith("python")
