@@ -17,7 +17,7 @@ from mesa_layered.ui.charts import Chart
 from mesa_layered.ui.markup import render, style_sheet
 
 with warnings.catch_warnings():  # Solara finds fault with Mesa 3.3.1's own page
-    warnings.filterwarnings("ignore", "Failed to validate hooks for component ComponentsView")
+    warnings.filterwarnings("ignore", ".*ComponentsView")
     from mesa.visualization.utils import update_counter
 
 _CURVES = ["mean_reward", "fitness_mean", "fitness_max", "mean_cases", "new_case_share", "agents"]
