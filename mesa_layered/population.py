@@ -2,6 +2,7 @@
 
 import inspect
 import itertools
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
@@ -39,10 +40,15 @@ def members(model: mesa.Model, population: Population) -> list[Any]:
 def learners_in(agents: Iterable[Any], attribute: str) -> list[Any]:
     """Return the learner that each agent keeps under ``attribute``."""
     listed = list(agents)
-    learners = list(map(getattr, listed, itertools.repeat(attribute), itertools.repeat(None)))
-    if type(None) in set(map(type, learners)):
+    try:
+        learners = list(map(operator.attrgetter(attribute), listed))
+    except AttributeError:
+        learners = [getattr(agent, attribute, None) for agent in listed]
+    if not all(learners) and (
+        lacking := [x for x, y in zip(listed, learners, strict=True) if y is None]
+    ):
         raise TypeError(
-            f"A {type(listed[learners.index(None)]).__name__} has no learner in its attribute "
-            f"{attribute!r}. Give it one, name the attribute with learner=..., or leave it out."
+            f"A {type(lacking[0]).__name__} has no learner in its attribute {attribute!r}. "
+            "Give it one, name the attribute with learner=..., or leave it out."
         )
     return learners

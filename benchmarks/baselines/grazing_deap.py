@@ -45,7 +45,7 @@ class Evolving:
 class Cases(Evolving):
     """A case is a situation and then an action."""
 
-    REACH, CAP, MUTATION, UNTRIED = 1.0, 500, 0.2, 0.5
+    REACH, CAP, MUTATION, UNTRIED = 1.0, 500, 0.2, 0.3
 
     def __init__(self) -> None:
         super().__init__()

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from benchmarks.speed.grazing import GENERATION, LEARNERS, Pasture
 from mesa_layered import CaseLearner
 
 Make = Callable[..., Pasture]
+Key = tuple[str, int]
 
 _TWIN, _WEIGHTS, _AT_ONCE, _ONE_BY_ONE = "DEAP", "DEAP with weights", "cases, at once", "cases"
 _WAYS: dict[str, Make] = {
@@ -25,7 +27,7 @@ _WAYS: dict[str, Make] = {
     _AT_ONCE: functools.partial(Pasture, at_once=True),
     **{name: functools.partial(Pasture, name) for name in LEARNERS},
 }
-_GENERATIONS = 5
+_GENERATIONS, _BRIEFLY = 5, 2  # the largest models are compared over the first few
 _TURN = 20  # steps
 
 
@@ -42,15 +44,15 @@ def figures(options: Options) -> Iterator[Figure]:
         for size in sizes
         if size <= small or name in (_AT_ONCE, _ONE_BY_ONE)
     }
-    times = _race(models, generations := 1 if options.quick else _GENERATIONS)
-    rest = {
-        (name, large): make(agents=large, rng=0)
-        for name, make in _WAYS.items()
-        if (name, large) not in models
-    }
-    times |= _race(rest, generations)
-    scores = {key: model.score for key, model in (models | rest).items()}
-    del models, rest
+    generations = 1 if options.quick else _GENERATIONS
+    costs = _race(models, generations)
+    scores = {key: model.score for key, model in models.items()}
+    del models
+    for name in [name for name in _WAYS if (name, large) not in costs]:
+        costs |= _race(
+            {(name, large): _WAYS[name](agents=large, rng=0)}, min(generations, _BRIEFLY)
+        )
+    times = {key: fmean(x[: _BRIEFLY if key[1] == large else None]) for key, x in costs.items()}
 
     for size in sizes:
         for name in [*_WAYS][1:]:
@@ -63,7 +65,7 @@ def figures(options: Options) -> Iterator[Figure]:
             f"{name}, the score of {small:,}", scores[name, small], "", _TWIN, twin, "as much"
         )
     for name in (_AT_ONCE, _ONE_BY_ONE):
-        values = times[name, large], "µs", f"{small:,}", times[name, small]
+        values = fmean(costs[name, large]), "µs", f"{small:,}", fmean(costs[name, small])
         yield Figure(f"{name}, {large:,} agents", *values, "as much")
 
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as new:
@@ -76,16 +78,16 @@ def figures(options: Options) -> Iterator[Figure]:
         yield Figure("memory, for each of 5,000 cases", more_room, "B", "500", room, "as much")
 
 
-def _race(models: dict[tuple[str, int], Pasture], generations: int) -> dict[tuple[str, int], float]:
-    """Return each model's microseconds for an agent's step."""
-    times, turns = dict.fromkeys(models, 0.0), generations * GENERATION // _TURN
-    for _ in range(turns):
+def _race(models: dict[Key, Pasture], generations: int) -> dict[Key, list[float]]:
+    """Return each model's microseconds for an agent's step, in each generation."""
+    costs = {key: [0.0] * generations for key in models}
+    for step in range(0, generations * GENERATION, _TURN):
         for (name, size), model in models.items():
-            # Or one model would pay for Python's search of the others' objects for garbage.
-            gc.freeze()
-            times[name, size] += 1e6 * seconds(model.step, _TURN) / size / turns
+            gc.freeze()  # or one model would pay for the search of the others' objects for garbage
+            spent = 1e6 * seconds(model.step, _TURN) / size
+            costs[name, size][step // GENERATION] += spent * _TURN / GENERATION
     gc.unfreeze()
-    return times
+    return costs
 
 
 def _kilobytes(name: str, agents: int) -> float:

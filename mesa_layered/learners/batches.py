@@ -1,8 +1,10 @@
 """Letting many agents act, or rewarding them, in one call."""
 
 import array
+import collections
 import contextlib
 import copy
+import itertools
 import operator
 import struct
 from collections.abc import Iterable, Sequence
@@ -22,7 +24,7 @@ from mesa_layered.population import learners_in
 
 _POOLS: dict[type, Any] = {CaseLearner: CasePool, NetworkLearner: NetworkPool}
 _FEWEST = 100  # for fewer, a call for each is quicker
-_CALLS, _ADDRESS = operator.attrgetter("_calls"), operator.attrgetter("_address")
+_WHEREABOUTS = operator.attrgetter("_whereabouts")
 _prefetch = dispatched(CasePool.prefetch)
 
 
@@ -40,14 +42,15 @@ class Batch(NamedTuple):
 
 def batch_of(learners: Sequence[Any]) -> Batch | None:
     """Return learners as a batch, if that is possible and pays. A subclass may have overrides."""
-    kinds = set(map(type, learners))
-    if len(learners) < _FEWEST or len(kinds) > 1 or not kinds <= _POOLS.keys():
+    if len(learners) < _FEWEST or type(first := learners[0]) not in _POOLS or not first.features:
         return None
-    first = learners[0]
-    if not first.features or len(set(map(_CALLS, learners))) > 1:
+    try:
+        gathered = b"".join(map(_WHEREABOUTS, learners))
+    except AttributeError:  # a user's own kind
         return None
-    addresses = np.fromiter(map(_ADDRESS, learners), np.int64, len(learners))
-    return Batch(_POOLS[type(first)](first.storage[0]), addresses)
+    shapes, addresses = np.frombuffer(gathered, np.int64).reshape(-1, 2).T.copy()
+    is_uniform = (shapes == shapes[0]).all()
+    return Batch(_POOLS[type(first)](first.storage[0]), addresses) if is_uniform else None
 
 
 def act_all(
@@ -113,18 +116,27 @@ def _as_table(situations: Iterable[Any], features: tuple[str, ...]) -> Floats:
     ):
         table = np.array(situations, np.float64, order="C")
     else:
-        pack, packed = struct.Struct(f"{len(features)}d").pack, bytearray()
-        for situation in situations:
-            try:
-                packed += pack(
-                    *situation if type(situation) is list else as_values(situation, features)
-                )
-            except (struct.error, OverflowError):
-                packed += pack(*check_situation(situation, features))
-        table = np.frombuffer(packed).reshape(-1, len(features))
+        table = np.frombuffer(_packed(situations, features)).reshape(-1, len(features))
     if not (fit := abs(table) <= LARGEST).all():
         check_situation(table[fit.all(axis=1).argmin()], features)
     return table
+
+
+def _packed(situations: Iterable[Any], features: tuple[str, ...]) -> bytearray:
+    """Put situations end to end, with no Python code running for each plain one."""
+    pack, packed = struct.Struct(f"{len(features)}d").pack, bytearray()
+    latest: collections.deque[Any] = collections.deque(maxlen=1)
+    try:
+        for kind, group in itertools.groupby(situations, type):
+            rows = group
+            if kind not in (list, tuple):
+                rows = (as_values(row, features) for row in rows)
+            packed += b"".join(itertools.starmap(pack, itertools.filterfalse(latest.append, rows)))
+    except (struct.error, OverflowError):
+        for row in latest:
+            check_situation(row, features)
+        raise
+    return packed
 
 
 @kernel

@@ -2,11 +2,14 @@
 
 import functools
 import importlib
+import itertools
 import struct
 from collections.abc import Callable
 from typing import Any
 
 from mesa_layered.kernels import entry_for
+
+_numbers = itertools.count(1)
 
 
 class Calls:
@@ -16,10 +19,11 @@ class Calls:
 
     Attributes:
         pack: Copies a situation into a buffer. It refuses text, and a wrong length.
+        number: Tells it from all others in this process.
     """
 
     def __init__(self, rules: str, length: int, layout: tuple[Any, ...]) -> None:
-        self._key = rules, length, layout
+        self._key, self.number = (rules, length, layout), next(_numbers)
         # With no features the buffer is empty, so packing fails and the learner finds out why.
         self.pack = struct.Struct(f"{length or 1}d").pack_into
         self.act, self.reward = (self._compiling(rules, name) for name in ("act", "reward"))

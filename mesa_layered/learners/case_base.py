@@ -48,7 +48,7 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
 
     Every type is compiled separately, so room is rounded up to let similar caps share one.
     """
-    room = max(512, 1 << (cap - 1).bit_length())
+    room = -(-cap // 512) * 512
     situation = ("f8", (n_features,))
     last = record(
         reason="i8",
@@ -81,7 +81,7 @@ def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
         cases=(_CASE, (room,)),
         fittest=("i4", (room,)),  # for each situation, the first of its rivals
         visits=("f8", (room,)),  # for each situation, how often it has arisen of late
-        hints=("i4", (4 * room,)),
+        hints=("i4", (4 << (room - 1).bit_length(),)),
         scratch=("f8", (room,)),
         situations=("f8", (n_features, room)),
     )

@@ -18,6 +18,9 @@ from mesa_layered.learners.protocol import Tally, refuse_reward
 from mesa_layered.learners.team import Team
 from mesa_layered.streams import draw_seed, split
 
+WHEREABOUTS = struct.Struct("qq")
+"""The number of a learner's shape and its address, in bytes so that many are quick to gather."""
+
 _PLAIN = (list, tuple)
 
 
@@ -31,7 +34,6 @@ class RowLearner:
     # Slots make it impossible to patch a method on one learner, which compiled loops would miss.
     __slots__ = (
         "__weakref__",
-        "_address",
         "_calls",
         "_features",
         "_n_actions",
@@ -42,6 +44,7 @@ class RowLearner:
         "_rows",
         "_situation",
         "_team",
+        "_whereabouts",
     )
 
     _rows: Records
@@ -222,7 +225,9 @@ class RowLearner:
 
     def _move_to(self, rows: Records, row: int) -> None:
         """Take a record as its own. Compiled code trusts the address, so this is the only way."""
-        self._rows, self._row, self._address = rows, row, rows.ctypes.data + row * rows.itemsize
+        self._rows, self._row = rows, row
+        shape = self._calls.number if "_rules" in vars(type(self)) else 0  # not for a subclass
+        self._whereabouts = WHEREABOUTS.pack(shape, rows.ctypes.data + row * rows.itemsize)
         RowLearner._moves += 1
 
     def _record_type(self) -> np.dtype[np.void]:
@@ -268,11 +273,12 @@ class RowLearner:
 
     def _allocate(self, features: tuple[str, ...], seed: int) -> None:
         self._features, self._pooled = features, False
-        self._move_to(np.zeros(1, self._record_type()), 0)
+        self._rows, self._row = np.zeros(1, self._record_type()), 0
         self._rows["stream"]["state"] = seed
         self._situation = np.zeros(len(features) * self._views)
         layout = tuple(part.dtype for part in self.storage[::2])
         self._calls = calls_for(self._rules, len(self._situation), layout)
+        self._move_to(self._rows, 0)
         self._prepare()
 
     def _fix_features(self, features: tuple[str, ...]) -> None:
