@@ -12,22 +12,25 @@ from mesa_layered.rescue.town import town_of
 
 
 def stages(buildings: int, seed: int) -> dict[str, Callable[[], object]]:
-    """Return the work of one episode in a new city, piece by piece."""
+    """Return the work of some episodes in a new city, piece by piece."""
     stack = neuro_fuzzy()
 
     def prepare() -> None:
         city = generate_city(buildings, seed)
         physics_of(city), town_of(city), roads_of(city, False)
 
-    def model() -> RescueModel:
-        return RescueModel(policy=stack, map=generate_city(buildings, seed), rng=0)
+    def model(scenario: int) -> RescueModel:
+        return RescueModel(policy=stack, map=generate_city(buildings, seed), rng=scenario)
+
+    def episodes() -> None:
+        for scenario in range(10):
+            model(scenario).run_model()
 
     return {
         "generating": lambda: generate_city(buildings, seed),
         "rays, air and roads": prepare,
-        "a scenario": model,
-        "an episode": lambda: model().run_model(),
-        "agents and grid": lambda: model().grid,
+        "ten episodes": episodes,
+        "agents and grid": lambda: model(0).grid,
     }
 
 
