@@ -49,6 +49,6 @@ def learners_in(agents: Iterable[Any], attribute: str) -> list[Any]:
     ):
         raise TypeError(
             f"A {type(lacking[0]).__name__} has no learner in its attribute {attribute!r}. "
-            "Give it one, name the attribute with learner=..., or leave it out."
+            "Pass agents, and give each a learner or name the attribute with learner=..."
         )
     return learners

@@ -1,5 +1,6 @@
 """Time and memory for each building, beside those in a city of a tenth of the size."""
 
+import gc
 import itertools
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -10,8 +11,10 @@ from mesa_layered.rescue.fire.physics import physics_of
 from mesa_layered.rescue.roads import roads_of
 from mesa_layered.rescue.town import town_of
 
+_SCENARIOS = 10
 
-def stages(buildings: int, seed: int) -> dict[str, Callable[[], object]]:
+
+def stages(buildings: int, seed: int, scenarios: int = 1) -> dict[str, Callable[[], object]]:
     """Return the work of some episodes in a new city, piece by piece."""
     stack = neuro_fuzzy()
 
@@ -23,20 +26,24 @@ def stages(buildings: int, seed: int) -> dict[str, Callable[[], object]]:
         return RescueModel(policy=stack, map=generate_city(buildings, seed), rng=scenario)
 
     def episodes() -> None:
-        for scenario in range(10):
+        for scenario in range(scenarios):
             model(scenario).run_model()
 
     return {
         "generating": lambda: generate_city(buildings, seed),
         "rays, air and roads": prepare,
-        "ten episodes": episodes,
+        "episodes": episodes,
         "agents and grid": lambda: model(0).grid,
     }
 
 
 def measure(buildings: int) -> dict[str, float]:
     """Return the microseconds of each stage, and the peak of memory, for each building."""
-    row = {f"{name}, µs": 1e6 * seconds(work) for name, work in stages(buildings, 1).items()}
+    row = {}
+    for name, work in stages(buildings, 1, _SCENARIOS).items():
+        gc.collect()  # or a stage would pay for the garbage of the one before
+        row[f"{name}, µs"] = 1e6 * seconds(work)
+    row["episodes, µs"] /= _SCENARIOS
     tracemalloc.start()
     for work in stages(buildings, 2).values():
         work()

@@ -126,6 +126,8 @@ def _read_policy(
                 "or beside it a dict POLICIES with the arguments of each."
             )
         checks.one_of("policy", given, declared)
+    if declared and all(arguments == {"policy": name} for name, arguments in declared.items()):
+        checks.one_of("policy", given, declared)  # they are that parameter's values
     return Policy({"policy": given})
 
 

@@ -12,6 +12,7 @@ from mesa_layered.kernels import Floats
 
 ALPHA = 0.05
 
+_FEWEST_TO_RESAMPLE = 6
 _MOST_VALUES = 2_000_000  # in memory at once
 
 
@@ -44,8 +45,10 @@ def centres(values: Floats) -> tuple[float, ...]:
         method="percentile",
         rng=np.random.default_rng(0),
     ).confidence_interval
-    figures = np.column_stack([both(values, -1), low, high]).ravel().tolist()
-    return (*figures, float(margin(values.std(ddof=1), count)))
+    middles, half = both(values, -1), float(margin(values.std(ddof=1), count))
+    if count < _FEWEST_TO_RESAMPLE:  # no resample reaches beyond the values themselves
+        low, high = np.minimum(low, middles - half), np.maximum(high, middles + half)
+    return (*np.column_stack([middles, low, high]).ravel().tolist(), half)
 
 
 def paired_p(gaps: Floats, resamples: int = 9999) -> Any:

@@ -8,7 +8,7 @@ import itertools
 import operator
 import struct
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -72,9 +72,20 @@ def act_all(
     if (batch := batch_of(learners)) is None or learners[0]._per_action:
         # Copied, since a generator may fill one buffer again and again.
         rows = _one_each("situations", list(map(copy.copy, situations)), learners)
-        return [each.act(row) for each, row in zip(learners, rows, strict=True)]
+        chosen: list[int] = []
+        try:
+            chosen.extend(each.act(row) for each, row in zip(learners, rows, strict=True))
+        except (ValueError, TypeError) as error:
+            raise _blamed(error, agents, len(chosen)) from None
+        return chosen
     moves = RowLearner._moves
     table = _one_each("situations", _as_table(situations, learners[0].features), learners)
+    if not (fit := abs(table) <= LARGEST).all():
+        row = int(fit.all(axis=1).argmin())
+        try:
+            check_situation(table[row], learners[0].features)
+        except ValueError as error:
+            raise _blamed(error, agents, row) from None
     if RowLearner._moves != moves:  # by a generator's own doing
         return act_all(agents, table, learner=learner)
     actions = np.empty(len(learners), np.int64)
@@ -86,19 +97,37 @@ def reward_all(
     agents: Iterable[Any],
     amounts: Iterable[float] | float,
     *,
-    last: bool = False,
+    last: Iterable[bool] | bool = False,
     learner: str = "learner",
 ) -> None:
-    """Give each agent's learner its own reward, or all the same one. See `act_all`."""
+    """Reward the agents that acted, each with its own amount and ``last`` or all with the same.
+
+    If one learner refuses, the error names its agent, and those before it keep their rewards.
+    """
+    agents = list(agents)
     learners = learners_in(agents, learner)
-    listed = [amounts] * len(learners) if np.isscalar(amounts) else list(cast(Any, amounts))
-    _one_each("amounts", listed, learners)
+    listed, lasts = _spread("amounts", amounts, learners), _spread("values of last", last, learners)
     done = 0
     if batch := batch_of(learners):
         with contextlib.suppress(TypeError, OverflowError):  # the learner itself names the fault
-            done = _reward_each(*batch, np.array(array.array("d", listed)), bool(last))
-    for each, amount in zip(learners[done:], listed[done:], strict=True):
-        each.reward(amount, last=last)
+            ends = np.full(len(lasts), last, bool) if np.isscalar(last) else np.array(lasts, bool)
+            done = _reward_each(*batch, np.array(array.array("d", listed)), ends)
+    for row in range(done, len(learners)):
+        try:
+            learners[row].reward(listed[row], last=lasts[row])
+        except (ValueError, TypeError) as error:
+            raise _blamed(error, agents, row) from None
+
+
+def _spread(name: str, values: Any, learners: list[Any]) -> list[Any]:
+    listed = [values] * len(learners) if np.isscalar(values) else list(values)
+    return _one_each(name, listed, learners)
+
+
+def _blamed(error: Exception, agents: list[Any], row: int) -> Exception:
+    who = f"{type(agents[row]).__name__} {getattr(agents[row], 'unique_id', '')}".strip()
+    hint = " A newborn has not acted." * ("before act()" in str(error))
+    return type(error)(f"{who}, in row {row}: {error}{hint}")
 
 
 def _one_each(name: str, values: Any, learners: list[Any]) -> Any:
@@ -117,8 +146,6 @@ def _as_table(situations: Iterable[Any], features: tuple[str, ...]) -> Floats:
         table = np.array(situations, np.float64, order="C")
     else:
         table = np.frombuffer(_packed(situations, features)).reshape(-1, len(features))
-    if not (fit := abs(table) <= LARGEST).all():
-        check_situation(table[fit.all(axis=1).argmin()], features)
     return table
 
 
@@ -155,10 +182,10 @@ def _act_each(like: Any, addresses: Records, situations: Floats, actions: Record
 
 
 @kernel
-def _reward_each(like: Any, addresses: Records, amounts: Floats, last: bool) -> int:
+def _reward_each(like: Any, addresses: Records, amounts: Floats, lasts: Records) -> int:
     """Return how many took their reward before one refused."""
     for index, address in enumerate(addresses):
         fetch_ahead(like, addresses, index, False)
-        if not reward(moved_to(like, address), 0, amounts[index], last):
+        if not reward(moved_to(like, address), 0, amounts[index], lasts[index]):
             return index
     return len(addresses)

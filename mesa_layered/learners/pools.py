@@ -120,6 +120,6 @@ def pool(learners: Iterable[Any]) -> Pool:
     if kinds == {NetworkLearner}:
         return NetworkPool(NetworkLearner._merge_rows(listed))
     raise TypeError(
-        "A pool takes only CaseLearners, only TableLearners or only NetworkLearners, and no "
-        f"subclass, whose overrides it would miss. Got {sorted(kind.__name__ for kind in kinds)}."
+        f"Cannot pool {sorted(kind.__name__ for kind in kinds)}. Give each agent's learner: "
+        "only CaseLearners, only TableLearners or only NetworkLearners, and no subclass."
     )

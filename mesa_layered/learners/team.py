@@ -26,7 +26,7 @@ class Team:
 def require_unpooled(teams: Sequence[Team]) -> None:
     """Refuse to move tables from under the loop that has them."""
     if len(set(teams)) > 1 and any(team.pooled for team in teams):
-        raise ValueError("A team is in one pool already, and cannot join others in a second.")
+        raise ValueError("These tables are in one pool already. Pool a copy() of the learner.")
 
 
 def merge(teams: Sequence[Team]) -> tuple[Records, Records]:

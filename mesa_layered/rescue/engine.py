@@ -62,6 +62,10 @@ class Engine:
         self._model.schedule.advance()
         self._model.hooks.step()
 
+    def tidy(self) -> None:
+        """Give up the scratch space, since a finished model may wait long to be collected."""
+        self._commander = None
+
     def _ask_stack(self) -> None:
         model, commander = self._model, self._commander
         assert model.stack is not None

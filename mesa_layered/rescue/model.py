@@ -139,6 +139,7 @@ class RescueModel(WorldModel):
             self._engine.play(stop - self.cycles)
         if stop == self.duration:
             self.running = False
+            self._engine.tidy()
         # Once for each step and never before the first, as batch_run in Mesa 3.3 requires.
         self.datacollector.collect(self)
 

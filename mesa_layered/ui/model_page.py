@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import mesa
 
 from mesa_layered import checks
+from mesa_layered.experiments.failures import describe_error
 from mesa_layered.experiments.learned import Learned, learned_by, teach
 from mesa_layered.experiments.plan import read_policies
 from mesa_layered.experiments.run import history_of
@@ -56,7 +57,7 @@ class ModelPage:
         film: ``film(model)`` yields a `Picture` for each cycle, of which the first 600 are kept.
             Training goes on afterwards, so freeze the learners meanwhile.
         area: The lower left and the upper right corner of what is shown.
-        policy: The one to show first; by default the last.
+        policy: The one to show first; by default the model's own, or else the last.
         backdrop: Marks that never move.
         legend: The styles to explain.
         caption: Plain text above the picture.
@@ -182,9 +183,14 @@ class FilmShow:
             self._stages.append(_Stage(self._steps, films, learned_by(self._models[0])))
 
     def _film(self, model: mesa.Model) -> list[Picture]:
-        pictures: Generator[Picture] = (picture for picture in self._page.film(model))
-        with contextlib.closing(pictures):
-            film = list(itertools.islice(pictures, _MOST_PICTURES))
+        try:
+            pictures: Generator[Picture] = (picture for picture in self._page.film(model))
+            with contextlib.closing(pictures):
+                film = list(itertools.islice(pictures, _MOST_PICTURES))
+        except Exception as error:
+            raise ValueError(
+                f"The film of {self._page.name} failed. {describe_error(error)}"
+            ) from error
         if not film or not all(isinstance(picture, Picture) for picture in film):
             raise TypeError(f"The film of {self._page.name} must yield one Picture or more.")
         return film
@@ -209,7 +215,8 @@ class FilmPage(WorldPage[FilmShow]):
         self._page, self.name, self.model_fields = page, page.path, tuple(page.settings)
         policies = read_policies(page.model, None)
         names = list(policies)
-        first = page.policy or names[-1]
+        own = getattr(inspect.signature(page.model).parameters.get("policy"), "default", None)
+        first = page.policy or (own if isinstance(own, str) and own in names else names[-1])
         self.steps, self.first_comparison = page.steps, {"policies": [names[0], first]}
         settings = {field.name: field.value for field in page.settings}
         super().__init__(Setup(page.model, settings, policies, {}, first))

@@ -1,6 +1,7 @@
 """Keepaway: keepers try to keep the ball inside a square and away from the takers."""
 
 import math
+import numbers
 from collections.abc import Iterable
 from typing import Any
 
@@ -30,6 +31,13 @@ POLICIES: dict[str, dict[str, Any]] = {name: {"policy": name} for name in KEEPER
 POLICIES["tuned-rule"] = {"policy": "hand-coded", "near": 1.36, "weight": 1.86, "enough": 5.9}
 
 _RUN_OFF = 100  # metres around the square, since players follow a ball that is going out
+
+
+def _require(kind: Any, least: int, **settings: Any) -> None:
+    for name, value in settings.items():
+        if not (isinstance(value, kind) and least <= value < math.inf):
+            what = "number" if kind is numbers.Real else "whole number"
+            raise ValueError(f"{name} must be a {what} from {least}, got {value!r}.")
 
 
 class Keepaway(mesa.Model):
@@ -67,8 +75,10 @@ class Keepaway(mesa.Model):
         super().__init__(rng=rng if replicate is None else replicate)
         if policy not in KEEPERS:
             raise ValueError(f"Unknown policy {policy!r}. Choose from: {', '.join(KEEPERS)}.")
-        if keepers < 3 or side < 10 or min(rounds, episodes, test_episodes) < 1:
-            raise ValueError("It takes 3 or more keepers, 10 or more metres, and some episodes.")
+        _require(int | np.integer, 3, keepers=keepers)
+        _require(int | np.integer, 1, rounds=rounds, episodes=episodes, test_episodes=test_episodes)
+        _require(numbers.Real, 10, side=side)
+        _require(numbers.Real, 0, near=near, weight=weight, enough=enough)
         self.policy, self.rounds, self.episodes = policy, rounds, episodes
         self.rule = near, weight, enough
         # Drawn first, so that every policy meets the same starts.

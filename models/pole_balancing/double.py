@@ -26,6 +26,11 @@ def damping_fitness(ticks: int, unrest: float) -> float:
     return 0.1 * ticks / DAMPING_TICKS + (0.9 * 0.75 / unrest if ticks >= LAST_TICKS else 0.0)
 
 
+def _cost(model: "DoublePole") -> int:
+    """Count a search that has not solved the task as if it had used all that it may."""
+    return model.evaluations if model.solved else model.most_evaluations
+
+
 class DoublePole(mesa.Model):
     """Tries controllers until one solves the task. A step is a generation.
 
@@ -54,6 +59,10 @@ class DoublePole(mesa.Model):
         super().__init__(rng=rng if replicate is None else replicate)
         if policy not in self.POLICIES:
             raise ValueError(f"Unknown policy {policy!r}. Choose from: {', '.join(self.POLICIES)}.")
+        if not isinstance(velocities, bool | np.bool_):
+            raise TypeError(f"velocities must be True or False, got {velocities!r}.")
+        if not isinstance(most_evaluations, int | np.integer) or most_evaluations < 1:
+            raise ValueError(f"most_evaluations must be 1 or more, got {most_evaluations!r}.")
         self.policy, self.velocities, self.most_evaluations = policy, velocities, most_evaluations
         self.rig, self._senses, self._unrest = make_rig(POLES), np.zeros(6), np.zeros(LAST_TICKS)
         self.evaluations, self.solved, self.best_fitness, self.best_ticks = 0, False, -math.inf, 0
@@ -62,21 +71,20 @@ class DoublePole(mesa.Model):
             if policy == "cma-es"
             else NetworkController(self, policy == "recurrent-esp", velocities)
         )
-        self.datacollector = mesa.DataCollector(
-            {name: name for name in ("evaluations", "solved", "best_ticks")}
-        )
+        self._progress: list[tuple[int, float]] = []
+        self.datacollector = mesa.DataCollector({"evaluations": _cost, "solved": "solved"})
 
     @property
     def history(self) -> pd.DataFrame:
         """How long the best controller lasts, as the evaluations go by."""
-        table = self.datacollector.get_model_vars_dataframe()
-        return table[["evaluations"]].assign(log10_of_best_ticks=np.log10(table["best_ticks"]))
+        return pd.DataFrame(self._progress, columns=["evaluations", "log10_of_best_ticks"])
 
     def step(self) -> None:
         self._best_of_generation = -math.inf
         self.controller.try_generation(self.evaluate)
         spent = self.controller.frozen or self.evaluations >= self.most_evaluations
         self.running = not (self.solved or spent)
+        self._progress.append((self.evaluations, math.log10(max(self.best_ticks, 1))))
         self.datacollector.collect(self)
 
     def evaluate(self, driver: Any) -> float:

@@ -78,10 +78,16 @@ class TeamPole(mesa.Model):
         super().__init__(rng=rng if replicate is None else replicate)
         if policy not in self.POLICIES:
             raise ValueError(f"Unknown policy {policy!r}. Choose from: {', '.join(self.POLICIES)}.")
-        if pushers < 3 or min(rounds, episodes, test_starts) < 1:
-            raise ValueError(
-                "It takes 3 or more pushers, and 1 or more rounds, episodes and starts."
-            )
+        counts = {
+            "pushers": pushers,
+            "rounds": rounds,
+            "episodes": episodes,
+            "test_starts": test_starts,
+        }
+        for name, count in counts.items():
+            least = 3 if name == "pushers" else 1
+            if not isinstance(count, int | np.integer) or count < least:
+                raise ValueError(f"{name} must be a whole number from {least}, got {count!r}.")
         self.policy, self.rounds, self.episodes, self.test_starts = (
             policy,
             rounds,

@@ -92,3 +92,11 @@ def test_rows_of_batch_run_give_what_compare_does():
     assert theirs.differences().equals(ours.differences())
     with pytest.raises(ValueError, match="Several runs have the same effort and iteration"):
         Comparison.from_rows(rows, ["meal"], policy="effort", seed="iteration")
+
+
+def test_two_seeds_get_students_interval():
+    rows = [{"policy": "a", "seed": seed, "x": x} for seed, x in enumerate((1.0, 3.0))]
+    summary = Comparison.from_rows(rows, ["x"]).summary()
+    assert summary[["low", "high"]].iloc[0].tolist() == pytest.approx(
+        [2 - 12.706, 2 + 12.706], abs=1e-3
+    )

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from mesa_layered import (
+    AdaptivePreset,
     CaseLearner,
     Hooks,
     InnerGA,
@@ -132,3 +133,18 @@ def test_a_generator_may_reuse_its_buffer_and_move_learners(count):
 
     act_all(agents, situations())
     assert [agent.learner.explain().situation[0] for agent in agents] == [*range(count)]
+
+
+@pytest.mark.parametrize("count", [5, COUNT])
+def test_each_agent_has_its_own_last_and_a_newborn_is_named(count):
+    preset = AdaptivePreset(discount=0.5)
+    model, agents = model_with(
+        *(CaseLearner(1, rng=0, features=2, preset=preset) for _ in range(count))
+    )
+    act_all(agents, SITUATIONS[0, :count])
+    reward_all(agents, 4, last=np.arange(count) == 1)
+    assert [agent.learner.cases["uses"].item() for agent in agents[:3]] == [0, 1, 0]
+    act_all(agents, SITUATIONS[0, :count])
+    newborn = Carrier(model, agents[0].learner.offspring())
+    with pytest.raises(ValueError, match=f"Carrier {newborn.unique_id}, in row {count}.*newborn"):
+        reward_all(model.agents, 1)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from mesa_layered import Comparison, compare, train
+from mesa_layered import Comparison, ablate, compare, train
 from models.pole_balancing import physics
 from models.pole_balancing.double import DoublePole, damping_fitness
 from models.pole_balancing.double_loop import POLES, place
@@ -92,3 +92,10 @@ def test_a_learned_team_keeps_the_pole_up_where_a_random_one_falls():
     )
     assert runs.loc["esp", "success_rate"].mean() >= 0.9
     assert runs.loc["random", "longest"].max() < 200
+
+
+def test_giving_up_costs_the_most_and_a_misspelt_policy_is_refused():
+    found = ablate(DoublePole, seeds=2, **QUIETLY).runs.groupby("policy")["evaluations"].mean()
+    assert found["learner alone"] < found["no learning"] == 200_000
+    with pytest.raises(ValueError, match="Did you mean 'esp'"):
+        compare(DoublePole, ["eps"], **QUIETLY)
