@@ -17,11 +17,12 @@ _WORST = 1e30
 class CMAES:
     """Searches for the vector of the highest fitness, a generation at a time.
 
-    >>> search = CMAES([0, 0], spread=1, rng=0)
-    >>> for generation in range(30):
-    ...     search.tell([-abs(x - 3) - abs(y + 1) for x, y in search.ask()])
-    >>> search.centre.round(1)
-    array([ 3., -1.])
+    Examples:
+        >>> search = CMAES([0, 0], spread=1, rng=0)
+        >>> for generation in range(30):
+        ...     search.tell([-abs(x - 3) - abs(y + 1) for x, y in search.ask()])
+        >>> search.centre.round(1)
+        array([ 3., -1.])
 
     Args:
         start: The vector to search around. For a `Genome`, zeros.

@@ -1,11 +1,15 @@
 """Putting an error from a user's model into words."""
 
 import traceback
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
 
 
 def describe_error(error: BaseException) -> str:
-    """Return the kind of an error, its message, and the line that raised it."""
-    frames = traceback.extract_tb(error.__traceback__)
+    """Return the kind of an error, its message, and the last line on its way that is not ours."""
+    frames = list(traceback.extract_tb(error.__traceback__))
+    frames = [x for x in frames if not Path(x.filename).is_relative_to(_PACKAGE)] or frames
     place = f" ({frames[-1].filename}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{'' if isinstance(error, SyntaxError) else place}"
 

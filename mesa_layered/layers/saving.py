@@ -12,6 +12,7 @@ from mesa_layered.layers.network import Network
 from mesa_layered.layers.power_law import PowerLaw
 from mesa_layered.layers.training import fit_copy
 from mesa_layered.layers.weighted import Weighted
+from mesa_layered.learners.cases import LARGEST
 
 _TESTS = ("targets", "predictions")
 
@@ -91,4 +92,5 @@ def _table(rows: Any, width: int) -> Floats:
     table = checks.finite_array("A table", rows)
     if table.shape[1:] != (width,):
         raise ValueError(f"a table has the shape {table.shape}, and should have {width} columns.")
+    checks.number("The largest size in a table", float(abs(table).max(initial=0)), 0, LARGEST)
     return table

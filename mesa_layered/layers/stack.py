@@ -35,11 +35,12 @@ _ERRORS = ["layer", "output", "error", "constant_error", "held_out"]
 class LayerStack:
     """Layers whose outputs feed later layers' inputs, or shape their examples.
 
-    >>> seconds = Layer("seconds", lambda gap, speed: gap / speed)
-    >>> brake = Layer("brake", lambda seconds: seconds < 2)
-    >>> stack = LayerStack([seconds, brake], inputs=["gap", "speed"])
-    >>> stack({"gap": 30, "speed": 20})
-    {'seconds': 1.5, 'brake': 1.0}
+    Examples:
+        >>> seconds = Layer("seconds", lambda gap, speed: gap / speed)
+        >>> brake = Layer("brake", lambda seconds: seconds < 2)
+        >>> stack = LayerStack([seconds, brake], inputs=["gap", "speed"])
+        >>> stack({"gap": 30, "speed": 20})
+        {'seconds': 1.5, 'brake': 1.0}
 
     Args:
         layers: The layers, in any order.

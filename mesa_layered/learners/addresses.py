@@ -37,7 +37,8 @@ def _prefetch(typing: Any, address: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, whole, whole, whole])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         pointer = builder.inttoptr(arguments[0], cgutils.voidptr_t)
-        builder.call(function, [pointer, whole(0), whole(3), whole(1)])  # to read, soon, as data
+        # Data to read, and not to keep: it would push the model's own out of the cache.
+        builder.call(function, [pointer, whole(0), whole(0), whole(1)])
 
     return types.void(types.int64), emit
 

@@ -37,13 +37,14 @@ class CaseLearner(RowLearner):
 
     A case is a situation, an action and the mean reward that the action has earned there.
 
-    >>> learner = CaseLearner(n_actions=2, rng=0)
-    >>> for step in range(200):
-    ...     warm = step % 2
-    ...     learner.reward(learner.act([warm]) == warm)
-    >>> learner.frozen = True
-    >>> learner.act([0]), learner.act([1])
-    (0, 1)
+    Examples:
+        >>> learner = CaseLearner(n_actions=2, rng=0)
+        >>> for step in range(200):
+        ...     warm = step % 2
+        ...     learner.reward(learner.act([warm]) == warm)
+        >>> learner.frozen = True
+        >>> learner.act([0]), learner.act([1])
+        (0, 1)
 
     Args:
         n_actions: Actions are the numbers 0 to ``n_actions - 1``.

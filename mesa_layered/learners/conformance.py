@@ -15,8 +15,9 @@ _ACTIONS = 3
 def check_learner(make: MakeLearner, *, steps: int = 5000) -> None:
     """Raise an `AssertionError` that names the first promise of `Learner` that is broken.
 
-    >>> from mesa_layered import CaseLearner
-    >>> check_learner(lambda seed: CaseLearner(3, rng=seed))
+    Examples:
+        >>> from mesa_layered import CaseLearner
+        >>> check_learner(lambda seed: CaseLearner(3, rng=seed))
 
     Args:
         make: Given a seed, returns a new learner for 3 actions and situations of 2 numbers.

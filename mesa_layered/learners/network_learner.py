@@ -63,13 +63,14 @@ class NetworkLearner(ValueLearner):
     It judges whole trials and not single actions, so rewards may come late. Learners that act in
     step and share their rewards coevolve, which is multi-agent ESP.
 
-    >>> learner = NetworkLearner(n_actions=2, rng=0)
-    >>> for step in range(3000):
-    ...     warm = step % 2
-    ...     learner.reward(learner.act([warm]) == warm)
-    >>> learner.frozen = True
-    >>> learner.act([0]), learner.act([1])
-    (0, 1)
+    Examples:
+        >>> learner = NetworkLearner(n_actions=2, rng=0)
+        >>> for step in range(3000):
+        ...     warm = step % 2
+        ...     learner.reward(learner.act([warm]) == warm)
+        >>> learner.frozen = True
+        >>> learner.act([0]), learner.act([1])
+        (0, 1)
 
     Args:
         n_actions: Actions are the numbers 0 to ``n_actions - 1``.

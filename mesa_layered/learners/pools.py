@@ -92,10 +92,16 @@ class NetworkPool(NamedTuple):
 
 
 Pool: TypeAlias = CasePool | TablePool | NetworkPool
+"""What `pool` returns."""
 
 act: Callable[[Any, int, Vector], int] = dispatched(CasePool.act)
+"""``act(pool, row, situation)`` returns the action, or -1 if it refuses."""
+
 reward: Callable[[Any, int, float, bool], bool] = dispatched(CasePool.reward)
+"""``reward(pool, row, amount, last)`` returns whether it was taken."""
+
 steer: Callable[[Any, int, Vector, Floats], bool] = dispatched(NetworkPool.steer)
+"""``steer(pool, row, situation, controls)`` returns whether the controls were set."""
 
 
 def pool(learners: Iterable[Any]) -> Pool:

@@ -52,15 +52,16 @@ class TablePreset:
 class TableLearner(ValueLearner):
     """Learns by temporal differences what each action leads to, as a sum of table entries.
 
-    >>> learner = TableLearner(n_actions=2, rng=0)
-    >>> for episode in range(300):
-    ...     sown = learner.act([0])
-    ...     learner.reward(-0.1 * sown)  # sowing costs now, and pays at the harvest
-    ...     _ = learner.act([1 + sown])
-    ...     learner.reward(sown, last=True)
-    >>> learner.frozen = True
-    >>> learner.act([0])
-    1
+    Examples:
+        >>> learner = TableLearner(n_actions=2, rng=0)
+        >>> for episode in range(300):
+        ...     sown = learner.act([0])
+        ...     learner.reward(-0.1 * sown)  # sowing costs now, and pays at the harvest
+        ...     _ = learner.act([1 + sown])
+        ...     learner.reward(sown, last=True)
+        >>> learner.frozen = True
+        >>> learner.act([0])
+        1
 
     Args:
         n_actions: Actions are the numbers 0 to ``n_actions - 1``.

@@ -32,10 +32,11 @@ class PursuitModel(WorldModel):
     A generation is three runs of 200 cycles. After a capture, everyone is scattered and the
     run goes on. After the last generation the predators are tested and the model stops.
 
-    >>> model = PursuitModel(policy="careful-auction", generations=5, rng=1)
-    >>> model.run_model()
-    >>> model.metrics["capture_rate"]
-    1.0
+    Examples:
+        >>> model = PursuitModel(policy="careful-auction", generations=5, rng=1)
+        >>> model.run_model()
+        >>> model.metrics["capture_rate"]
+        1.0
 
     Args:
         policy: One of `POLICIES`.

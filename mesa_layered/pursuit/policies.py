@@ -23,6 +23,7 @@ from mesa_layered.pursuit.views import LABELS, MEASURES, label_views, measure_vi
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, N_MOVES, World
 
 PAPER_INNER_GA = InnerGA(PredatorAgent, every=3, mutation_half_life=100 * CYCLES_PER_GENERATION)
+"""The paper's GA inside each predator."""
 PAPER_OUTER_GA = OuterGA(
     PredatorAgent,
     every=CYCLES_PER_GENERATION,
@@ -109,7 +110,9 @@ LEARNING = {
 }
 
 PAPER_POLICIES = (*SCRIPTS, "inner-ga", "outer-ga", "layered-ga")
+"""What the command compares by default."""
 POLICIES = (*SCRIPTS, *LEARNING)
+"""The names of the built-in policies."""
 
 
 def learning_of(policy: str, preset: Any, inner_ga: Any, outer_ga: Any) -> Learning | None:

@@ -16,6 +16,7 @@ METRICS = (
     "situation_value",
     *TEST_METRICS,
 )
+"""The results of a run."""
 
 _COLUMNS = (
     "capture_rate",

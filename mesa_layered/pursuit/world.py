@@ -14,6 +14,7 @@ from mesa_layered.streams import STREAM
 CYCLES_PER_RUN = 200
 RUNS_PER_GENERATION = 3
 CYCLES_PER_GENERATION = CYCLES_PER_RUN * RUNS_PER_GENERATION
+"""The unit for the periods of hooks, whose steps are cycles."""
 
 NOBODY = -1
 

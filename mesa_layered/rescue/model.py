@@ -34,9 +34,11 @@ from mesa_layered.worlds.model import MetricsCollector, WorldModel
 from mesa_layered.worlds.stand_ins import describe_engine
 
 POLICIES = (*SCRIPTS, "neuro-fuzzy", "evolved")
+"""The names of the built-in policies."""
 PAPER_POLICIES = POLICIES
 """What the command compares by default. All are quick."""
 METRICS = ("score", "lost_fraction", "lost_at_release")
+"""The results of a run."""
 
 
 class RescueModel(WorldModel):
@@ -45,10 +47,11 @@ class RescueModel(WorldModel):
     The seed picks a building to set alight. The fire grows until ``site_size`` buildings are
     burning, and the model starts there, as the brigades are released.
 
-    >>> model = RescueModel(policy="youngest", site_size=5, rng=1)
-    >>> model.run_model()
-    >>> model.cycles, model.fires
-    (300, [])
+    Examples:
+        >>> model = RescueModel(policy="youngest", site_size=5, rng=1)
+        >>> model.run_model()
+        >>> model.cycles, model.fires
+        (300, [])
 
     Args:
         policy: One of `POLICIES`, or a `LayerStack` that ranks fires or dispatches brigades.

@@ -35,14 +35,15 @@ class FiredRule(NamedTuple):
 class FuzzySystem:
     """Infers numbers from numbers by rules in words. It never changes; see `replace`.
 
-    >>> brake = FuzzySystem(
-    ...     {"gap": FuzzyVariable.from_peaks({"short": 10, "long": 50})},
-    ...     {"force": FuzzyVariable.from_peaks({"soft": 0, "hard": 100})},
-    ...     ["if gap is short then force is hard", "if gap is long then force is soft"],
-    ...     defuzzifier="centre-average",
-    ... )
-    >>> brake({"gap": 20})
-    {'force': 75.0}
+    Examples:
+        >>> brake = FuzzySystem(
+        ...     {"gap": FuzzyVariable.from_peaks({"short": 10, "long": 50})},
+        ...     {"force": FuzzyVariable.from_peaks({"soft": 0, "hard": 100})},
+        ...     ["if gap is short then force is hard", "if gap is long then force is soft"],
+        ...     defuzzifier="centre-average",
+        ... )
+        >>> brake({"gap": 20})
+        {'force': 75.0}
 
     Args:
         inputs: The variables that rules test, by name.

@@ -20,11 +20,12 @@ class FuzzyVariable:
 
     Between points a membership is a straight line, and beyond the ends it stays level.
 
-    >>> import skfuzzy
-    >>> degrees = np.arange(41)
-    >>> heat = FuzzyVariable(degrees, {"warm": skfuzzy.trimf(degrees, [10, 20, 30])})
-    >>> heat.memberships(12.5)
-    {'warm': 0.25}
+    Examples:
+        >>> import skfuzzy
+        >>> degrees = np.arange(41)
+        >>> heat = FuzzyVariable(degrees, {"warm": skfuzzy.trimf(degrees, [10, 20, 30])})
+        >>> heat.memberships(12.5)
+        {'warm': 0.25}
 
     Args:
         universe: Two or more rising numbers.
@@ -48,8 +49,9 @@ class FuzzyVariable:
     ) -> Self:
         """Make triangles that each fall to 0 at the next peak. The outer two stay at 1 outward.
 
-        >>> FuzzyVariable.from_peaks({"near": 10, "far": 30}).memberships(15)
-        {'near': 0.75, 'far': 0.25}
+        Examples:
+            >>> FuzzyVariable.from_peaks({"near": 10, "far": 30}).memberships(15)
+            {'near': 0.75, 'far': 0.25}
 
         Args:
             peaks: Where each term is wholly true, in rising order.
