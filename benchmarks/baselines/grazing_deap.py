@@ -132,7 +132,8 @@ class DeapPasture(Pasture):
         return self._evolve
 
     def _evolve(self) -> None:
-        learners = [grazer.learner for grazer in self.agents_by_type[Grazer]]
+        grazers: Any = self.agents_by_type[Grazer]
+        learners = [grazer.learner for grazer in grazers]
         if self.now % BREED_EVERY == 0:
             for learner in learners:
                 learner.breed()
