@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import mesa
 import numpy as np
 
-from mesa_layered import checks
+from mesa_layered import checks, saved
 from mesa_layered.experiments.building import setting_names
 from mesa_layered.experiments.changes import Adjust, Change, Teach
 from mesa_layered.experiments.learned import read_learned
@@ -114,10 +114,10 @@ def _read_policy(
         return Policy(declared[str(given)])
     if files and (str(given).lower().endswith(".json") or os.path.isfile(given)):  # noqa: PTH113
         learned = read_learned(given)
-        base = learned["policy"]
-        arguments = (
-            {} if base is None else _read_policy(model_class, declared, name, base, False).arguments
-        )
+        arguments: Mapping[str, Any] = {}
+        if (base := learned["policy"]) is not None:
+            with saved.blaming(given):
+                arguments = _read_policy(model_class, declared, name, base, False).arguments
         return Policy(arguments, (Teach(learned, frozen=True, source=str(Path(given))),))
     if "policy" not in inspect.signature(model_class).parameters:
         if not declared:
