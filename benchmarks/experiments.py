@@ -4,11 +4,14 @@ Run it from the root of the repository: ``python -m benchmarks.experiments PART`
 """
 
 import argparse
+import math
 import os
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import mesa
 import numpy as np
@@ -16,7 +19,7 @@ import pandas as pd
 
 from benchmarks.speed.processes import COMMAND
 from mesa_layered import Comparison, compare
-from mesa_layered.experiments.statistics import ALPHA
+from mesa_layered.experiments.results.statistics import ALPHA
 
 WOLF_SHEEP = "models/wolf_sheep/model.py:WolfSheep"
 
@@ -45,24 +48,15 @@ def jobs(folder: Path) -> None:
 
 def memory(folder: Path) -> None:
     """Print the resident memory in the course of 2,000 runs of a model full of learners."""
+    megabytes = {}
 
-    def megabytes(model: mesa.Model) -> float:
-        return (
-            int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
-        )
+    def measure(done: int, total: int) -> None:
+        if done in (100, 500, 1000, 2000):
+            pages = int(Path("/proc/self/statm").read_text().split()[1])
+            megabytes[done] = round(pages * os.sysconf("SC_PAGE_SIZE") / 1e6)
 
-    found = compare(
-        WOLF_SHEEP,
-        ["learning"],
-        seeds=2000,
-        steps=10,
-        metrics={"MB": megabytes},
-        jobs=1,
-        out=folder,
-    )
-    print(
-        f"Mesa {mesa.__version__}:", found.runs["MB"].iloc[[99, 499, 999, 1999]].round().to_dict()
-    )
+    compare(WOLF_SHEEP, ["learning"], seeds=2000, steps=10, jobs=1, out=folder, progress=measure)
+    print(f"Mesa {mesa.__version__}:", megabytes)
 
 
 def kills(folder: Path) -> None:
@@ -101,26 +95,41 @@ def contents(folder: Path) -> dict[str, bytes]:
     return {file.name: file.read_bytes() for file in files}
 
 
-class Lottery(mesa.Model):
-    """A skewed result that depends on the scenario, and on the policy's own random stream."""
-
-    def __init__(self, stream: int, gap: float, rng: int) -> None:
-        super().__init__(rng=rng)
-        own = np.random.default_rng([rng, stream])
-        # The difference of two such draws has a standard deviation of 1.
-        self.result = self.rng.normal(0, 3) + own.exponential(0.5**0.5) + gap
-
-
 def alarms(folder: Path) -> None:
-    """Count how often 20 seeds tell a policy from itself, and from one that is better."""
-    policies = {"one": (0, 0), "itself": (1, 0), "better by one deviation": (2, 1)}
-    arguments = {name: {"stream": stream, "gap": gap} for name, (stream, gap) in policies.items()}
-    runs = compare(Lottery, arguments, seeds=40_000, steps=1, metrics="result", jobs=1).runs
-    for other in list(policies)[1:]:
-        pair: pd.DataFrame = runs[runs["policy"].isin(["one", other])]
-        trials = (Comparison(rows, [], ["result"]) for _, rows in pair.groupby(pair["seed"] // 20))
-        found = [trial.differences()["p_holm"][0] <= ALPHA for trial in trials]
-        print(f"Against {other}: a difference in {np.mean(found):.1%} of {len(found):,} trials")
+    """Count how often 20 seeds tell two policies apart, and how often an interval has the mean."""
+    rng, shape = np.random.default_rng(0), (2, 2000, 20)
+    scenarios, mean = rng.normal(0, 3, shape[1:]), math.exp(0.5)
+    ahead = np.array([1, 0]).reshape(2, 1, 1)
+    kinds = {
+        "equal, normal": scenarios + rng.normal(size=shape),
+        "equal, lognormal": rng.lognormal(size=shape),
+        "equal, won or lost": rng.integers(2, size=shape),
+        "equal, each run twice": rng.lognormal(size=shape)[..., np.arange(20) // 2],
+        "equal, 7 different runs": rng.normal(size=shape)[..., np.arange(20) % 7],
+        "equal, all runs alike": rng.normal(size=shape)[..., [0] * 20],
+        "equal means, exponential and constant": ahead * (rng.exponential(size=shape) - 1),
+        "equal means, lognormal and constant": ahead * (rng.lognormal(size=shape) - mean),
+        "one deviation apart": scenarios + rng.exponential(0.5**0.5, shape) + ahead,
+    }
+    for name, results in kinds.items():
+        found = [trial.differences()["p_holm"][0] <= ALPHA for trial in _trials(results)]
+        print(f"{name}: a difference in {np.mean(found):.1%} of {len(found):,} trials", flush=True)
+    for name, results, truth in [
+        ("normal", rng.normal(size=shape), 0),
+        ("lognormal", rng.lognormal(size=shape), mean),
+    ]:
+        ends = pd.concat(trial.summary() for trial in _trials(results[:1]))
+        print(
+            f"{name}: the interval has the mean in {(ends.low.le(truth) & ends.high.ge(truth)).mean():.1%}"
+        )
+
+
+def _trials(results: Any) -> Iterator[Comparison]:
+    """Yield a comparison for each trial of an array by policy, trial and seed."""
+    policies, _, seeds = results.shape
+    labels = {"policy": np.repeat(["a", "b"][:policies], seeds), "seed": [*range(seeds)] * policies}
+    for trial in results.swapaxes(0, 1):
+        yield Comparison(pd.DataFrame(labels | {"result": trial.ravel()}), [], ["result"])
 
 
 if __name__ == "__main__":

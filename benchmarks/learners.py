@@ -23,7 +23,7 @@ from mesa_layered import (
     ablate,
     compare,
 )
-from mesa_layered.experiments.statistics import margin
+from mesa_layered.experiments.results.statistics import margin
 from mesa_layered.pursuit import DEFAULT_OUTER_GA, PAPER_OUTER_GA, PursuitModel
 from mesa_layered.rescue import INPUTS, LINKS, RescueModel, evolved
 from models.wolf_sheep.agents import LearningSheep

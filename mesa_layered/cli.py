@@ -5,9 +5,11 @@ import atexit
 import contextlib
 import gc
 import importlib
+import re
 import shlex
 import sys
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,6 +24,8 @@ app = typer.Typer(
 )
 
 _WORDS = {"true": True, "false": False, "none": None}
+_TOKEN = re.compile(r"""(?<![\w.])(?:"[^"]*"|'[^']*')|.""", re.DOTALL)  # quoted text is one
+_GROUPED_DIGITS = re.compile(r"\s*[-+]?(0|[1-9]\d*),0\d+(\.\d*)?\s*")
 _WORLDS = {"pursuit": "PursuitModel", "rescue": "RescueModel"}
 _FAILED, _REFUSED, _INTERRUPTED = 1, 2, 130
 
@@ -33,7 +37,8 @@ _Assignments = Annotated[
     Option(
         "--set",
         metavar="NAME=V1,V2",
-        help="A setting of the model, such as predators=4. Several values sweep. Repeatable.",
+        help="A setting of the model, such as predators=4 or 'size=(20,30)'. "
+        "Several values sweep. Repeatable.",
     ),
 ]
 _Map = Annotated[
@@ -179,7 +184,7 @@ def burn(
     with _exit_statuses():
         if not all(part.removeprefix("-").isdecimal() for part in _split(*ignite or ())):
             raise ValueError(f"--ignite takes the ids of buildings, such as 12,34, got {ignite!r}.")
-        saved.check_target(out, earlier=b"building_id,ignition_cycle,")
+        saved.check_target(out, b"building_id,ignition_cycle,")
 
         ids = map(int, _split(*ignite)) if ignite else None
         events = _load("rescue").burn(map_path, ids, cycles)
@@ -247,7 +252,7 @@ def _show(comparison: Any, paper: Any) -> None:
     from rich.console import Console, Group
 
     from mesa_layered.experiments.report import describe_failures
-    from mesa_layered.experiments.tables import terminal_tables
+    from mesa_layered.experiments.results.tables import terminal_tables
 
     failures = describe_failures(comparison)
     whole = paper and not failures
@@ -291,16 +296,39 @@ def _parse_settings(assignments: list[str]) -> dict[str, list[Any]]:
     for assignment in assignments:
         name, _, values = assignment.partition("=")
         name = name.strip().replace("-", "_")
-        if not name or not _split(values):
+        if not name or not (parts := _split_values(assignment, values)):
             raise ValueError(f"--set takes NAME=VALUE, such as predators=4, got {assignment!r}.")
         if name in settings:
             raise ValueError(f"--set gives {name} twice. To sweep it, write {name}=V1,V2.")
-        settings[name] = [_parse_value(value) for value in _split(values)]
+        settings[name] = [_parse_value(part) for part in parts]
     return settings
 
 
 def _split(*texts: str) -> list[str]:
     return [part.strip() for part in ",".join(texts).split(",") if part.strip()]
+
+
+def _split_values(assignment: str, text: str) -> list[str]:
+    """Split at the commas that are outside brackets and quotes."""
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(text):
+        if token in ("(", "[", "{"):
+            depth += 1
+        elif token in (")", "]", "}"):
+            depth -= 1
+        if token == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += token
+    if depth:
+        raise ValueError(f"--set {assignment} has a bracket without its partner. Quote the value.")
+    if ambiguous := next(filter(_GROUPED_DIGITS.fullmatch, map(",".join, pairwise(parts))), None):
+        raise ValueError(
+            f"--set {assignment} is ambiguous: {ambiguous} may be one number or two. Write a "
+            "number without commas, as in 10000 or 0.05, and the values of a sweep without "
+            "leading zeros."
+        )
+    return [part.strip() for part in parts if part.strip()]
 
 
 def _parse_value(text: str) -> Any:

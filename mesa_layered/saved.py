@@ -4,16 +4,17 @@ import contextlib
 import hashlib
 import json
 import os
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 _FORMAT = "mesa-layered"
-_VERSION = 1
+_VERSION = 2
 _MAX_BYTES = 1_000_000_000
 
 
-def check_target(path: str | os.PathLike[str], earlier: bytes) -> None:
+def check_target(path: str | os.PathLike[str], *earlier: bytes) -> None:
     """Refuse to write over anything but an empty file, or one that starts as ours do."""
     path = Path(path).expanduser()
     if not path.exists():
@@ -21,7 +22,7 @@ def check_target(path: str | os.PathLike[str], earlier: bytes) -> None:
     if path.is_file():
         with path.open("rb") as file:
             start = file.read(200)
-        if not start or b"".join(earlier.split()) in b"".join(start.split()):
+        if not start or any(b"".join(x.split()) in b"".join(start.split()) for x in earlier):
             return
     raise ValueError(
         f"{path} exists, and is not an earlier file of this kind. Choose another name."
@@ -40,26 +41,69 @@ def check_writable(folder: Path) -> None:
 
 def write_whole(path: str | os.PathLike[str], content: str | bytes) -> None:
     """Write a file so that a crash or a full disk leaves the earlier one as it was."""
+    with _drafted(path, content) as (draft, target):
+        draft.replace(target)
+
+
+def write_new(path: str | os.PathLike[str], content: str) -> bool:
+    """Write a file whole unless there is one, even from a moment ago. Tell which."""
+    with _drafted(path, content) as (draft, target):
+        try:
+            target.hardlink_to(draft)
+        except OSError:  # it exists, or the drive has no links
+            if target.exists():
+                return False
+            draft.replace(target)
+    return True
+
+
+@contextlib.contextmanager
+def _drafted(path: str | os.PathLike[str], content: str | bytes) -> Iterator[tuple[Path, Path]]:
     path = Path(path).expanduser().resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    draft = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_ident()}.part")
     try:
         with draft.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(path)
+        yield draft, path
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         draft.unlink(missing_ok=True)
 
 
-def save(path: str | os.PathLike[str], kind: str, content: Any) -> None:
-    """Save plain data."""
+def encode(kind: str, content: Any) -> str:
+    """Return plain data as the text of a saved file."""
     header = {"format": _FORMAT, "version": _VERSION, "kind": kind, "sha256": _checksum(content)}
-    check_target(path, json.dumps({"format": _FORMAT})[:-1].encode())
-    write_whole(path, json.dumps(header | {"content": content}) + "\n")
+    return json.dumps(header | {"content": content}) + "\n"
+
+
+def save(path: str | os.PathLike[str], kind: str, content: Any) -> None:
+    """Save plain data. Only a file of the same kind is replaced."""
+    starts = ({"format": _FORMAT, "version": n, "kind": kind} for n in range(1, _VERSION + 1))
+    check_target(path, *(json.dumps(start)[:-1].encode() for start in starts))
+    write_whole(path, encode(kind, content))
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other commands from working towards the same file, even if this one is killed."""
+    import filelock  # slow to import
+
+    path = path.resolve()
+    lock = filelock.FileLock(path.with_name(f".{path.name}.lock"), blocking=False)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        raise ValueError(f"Another command is writing {path}. Choose another name.") from None
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
 
 
 @contextlib.contextmanager

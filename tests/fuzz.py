@@ -155,7 +155,7 @@ def policies():
         clean = file.read_bytes()
 
     def attempt(folder, rng):
-        from mesa_layered.experiments.learned import read_learned, teach
+        from mesa_layered.experiments.policy_state import PolicyFile, load_state
 
         file, zoo = folder / "policy.json", Zoo()
         if rng and rng.random() < 0.1:
@@ -168,9 +168,9 @@ def policies():
         if rng and rng.random() < 0.5:
             ml.load_policy(zoo, file, frozen=rng.random() < 0.3)
         else:  # as from a checkpoint
-            learned = read_learned(file)
+            learned = PolicyFile.read(file).state
             with saved.blaming(file):
-                teach(zoo, learned, whole=True)
+                load_state(zoo, learned, whole=True)
         zoo.step()
         if zoo.stack.trained:
             try:

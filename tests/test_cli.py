@@ -7,7 +7,7 @@ import pytest
 from matplotlib.image import imread
 from typer.testing import CliRunner
 
-from mesa_layered import rescue
+from mesa_layered import cli, rescue
 from mesa_layered.cli import app
 from mesa_layered.pursuit import METRICS, PAPER_POLICIES
 from tests.rescue.towns import write_legacy
@@ -163,3 +163,22 @@ def test_help_imports_nothing_heavy():
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "numba", "mesa", "pandas"}
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("(20,30)", [(20, 30)]),
+        ("(1, 2), [3,4],{'a': 1, 'b': 2}", [(1, 2), [3, 4], {"a": 1, "b": 2}]),
+        ("'a,b',O'Neil,D'Arcy", ["a,b", "O'Neil", "D'Arcy"]),
+        ("0,10,100,0.05", [0, 10, 100, 0.05]),
+    ],
+)
+def test_set_splits_only_between_values(text, values):
+    assert cli._parse_settings([f"x={text}"]) == {"x": values}
+
+
+@pytest.mark.parametrize("text", ["10,000", "1,000,000", "5,1,050.5", "0,05", "(20,30"])
+def test_set_refuses_what_is_ambiguous(text, invoke):
+    result = invoke(f"compare pursuit --set size={text}")
+    assert (result.exit_code, f"--set size={text}" in result.stderr) == (2, True)

@@ -1,3 +1,7 @@
+import copy
+import pickle
+
+import numpy as np
 import pytest
 
 from mesa_layered.pursuit import PredatorAgent, PursuitModel
@@ -82,3 +86,46 @@ def test_rescue_rewards_add_up_to_the_score_of_the_same_orders():
         orders = [brigade.target.index + 1 if brigade.target else 0 for brigade in model.brigades]
         score += env.step(dict(zip(env.agents, orders, strict=True)))[1]["brigade_0"]
     assert score == pytest.approx(model.metrics["score"])
+
+
+def watch(env, actions):
+    seen = [env.step(dict.fromkeys(env.agents, action))[0] for action in actions]
+    return np.array([list(each.values()) for each in seen])
+
+
+@pytest.mark.parametrize("kind", [PursuitEnv, RescueEnv])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_plays_on_as_the_original_and_unseeded_copies_differ(kind, clone):
+    env = kind()
+    starts = {clone(env).reset()[0][env.possible_agents[0]].tobytes() for _ in range(4)}
+    assert len(starts) > 1
+    env.reset(seed=3)
+    watch(env, [1])
+    twin, other = clone(env), clone(env)
+    seen = watch(env, [2, 3, 2])
+    assert np.array_equal(watch(twin, [2, 3, 2]), seen)
+    if kind is PursuitEnv:
+        assert not np.array_equal(watch(other, [0, 1, 0]), seen)
+
+
+def test_pursuit_obeys_its_actions_through_supersuit():
+    supersuit = pytest.importorskip("supersuit")
+    vector = supersuit.pettingzoo_env_to_vec_env_v1(PursuitEnv(predators=4))
+    vector = supersuit.concat_vec_envs_v1(vector, 2, num_cpus=0, base_class="gymnasium")
+    vector.reset(seed=3)
+    (env := PursuitEnv(predators=4)).reset(seed=3)
+    assert np.array_equal(vector.step(np.full(8, 2))[0][:4], watch(env, [2])[0])
+
+
+@pytest.mark.parametrize("kind", [PursuitEnv, RescueEnv])
+def test_the_state_and_the_picture_follow_the_world(kind):
+    env = kind(render_mode="rgb_array")
+    env.reset(seed=0)
+    state, picture = env.state(), env.render()
+    watch(env, [1] * 5)
+    assert env.state_space.contains(state)
+    assert (picture.dtype, picture.shape[2], kind().render()) == (np.uint8, 3, None)
+    assert not np.array_equal(env.state(), state)
+    assert not np.array_equal(env.render(), picture)
+    with pytest.raises(ValueError, match="rgb_array"):
+        kind(render_mode="human")

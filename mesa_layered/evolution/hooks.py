@@ -13,6 +13,7 @@ from mesa_layered.evolution.lives import Lives
 from mesa_layered.evolution.outer_ga import Generation, OuterGA
 from mesa_layered.evolution.records import COLUMNS, Recorder
 from mesa_layered.streams import draw_seed
+from mesa_layered.supervision import current_supervisor
 
 Hook: TypeAlias = InnerGA | OuterGA | Callable[[Any], object]
 
@@ -75,13 +76,15 @@ class Hooks:
         recorder = self._recorders.setdefault(
             (hook.agents, hook.learner), Recorder(hook.agents, hook.learner, self._record_every)
         )
+        altered = current_supervisor().alter(hook)
         if isinstance(hook, OuterGA):
-            recorder.every = hook.every
+            recorder.every = (altered or hook).every
             self._lives.setdefault((hook.agents, hook.learner), Lives())
         if isinstance(hook.agents, type):  # a function may need a model that is fully made
             recorder.watch(self.model)
-        self.timetable += ((hook, hook.every),)
-        self._after_gas = len(self.timetable)
+        if altered is not None:
+            self.timetable += ((altered, altered.every),)
+            self._after_gas = len(self.timetable)
 
     def rearrange(self, change: Callable[[Hook], Hook | None]) -> None:
         """Put ``change(hook)`` in the place of each hook, or take it out if that is None."""

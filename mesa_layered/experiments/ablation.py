@@ -1,20 +1,27 @@
 """Finding out which layer does the work, by taking each away."""
 
+import collections
 import contextlib
 import dataclasses
 from typing import Any
 
-import mesa
+import numpy as np
 
-from mesa_layered.evolution import Hooks, InnerGA, OuterGA
-from mesa_layered.experiments.changes import Teach, Without
+from mesa_layered.evolution import InnerGA, OuterGA
+from mesa_layered.experiments._discovery import Inventory
+from mesa_layered.experiments._execution.plan import (
+    Job,
+    Policy,
+    plan_variants,
+    read_metrics,
+    read_policy,
+)
+from mesa_layered.experiments._execution.rehearsal import ignoring_all_but, rehearse
+from mesa_layered.experiments._execution.run import started, training_seed
+from mesa_layered.experiments._user_code import ExperimentError
+from mesa_layered.experiments.comparing import compare
 from mesa_layered.experiments.comparison import Comparison
-from mesa_layered.experiments.loading import ModelSource, model_class_from
-from mesa_layered.experiments.parts import learners_of, parts_of
-from mesa_layered.experiments.plan import Job, Policy, Variant, one_policy, plan_variants
-from mesa_layered.experiments.rehearsal import rehearse
-from mesa_layered.experiments.run import started, training_seed
-from mesa_layered.experiments.runner import compare
+from mesa_layered.experiments.model_interface import ModelSource, model_class_from
 from mesa_layered.layers import LayerStack
 
 
@@ -31,72 +38,90 @@ def ablate(model: ModelSource, policy: Any = None, **options: Any) -> Comparison
         **options: Such as ``seeds``, ``settings``, ``train_runs`` and ``out``.
     """
     model_class = model_class_from(model)
-    _, base = one_policy(model_class, policy)
-    if any(isinstance(change, Teach) and change.learned["learners"] for change in base.changes):
+    base = read_policy(model_class, policy)._replace(ablated=(policy,))
+    if base.overrides.file and base.overrides.file.state.learners:
         raise ValueError(
             f"The learners of {policy} are frozen, so taking their GAs away would change nothing. "
             "Ablate the policy itself, with train_runs."
         )
-    first, *_ = plan_variants(model_class, {"": base}, options.get("settings") or {}, 1)
-    job = Job(model_class, [first], options.get("metrics"), options.get("steps"))
-    rehearse(job, training_seed(0, 0))
-    changes = _without_gas(job, first) | _without_layers(job, first)
-    if not changes:
+    variants = plan_variants(model_class, {"given": base}, options.get("settings"), 1)
+    metrics = read_metrics(options.get("metrics"))
+    job = Job(model_class, variants, metrics, options.get("steps"))
+    examples = rehearse(job, training_seed(0, 0), observing=True)
+    pilot = _Pilot(job)
+    policies = _without_gas(base, examples | pilot.examples) | pilot.without_layers(base)
+    if not policies:
         raise ValueError(
-            f"{model_class.__name__} has nothing to take away: no learner, and no LayerStack in an "
-            "attribute of the model or of its agents. Is this the policy that learns?"
+            f"{model_class.__name__} has nothing to take away: no learner, and no LayerStack that "
+            "the model or its agents keep. Is this the policy that learns?"
         )
-    policies = {
-        name: Policy(base.arguments, (*base.changes, *more), ablated=(policy,))
-        for name, more in changes.items()
-    }
-    intact = "whole" if "whole" in changes else list(changes)[-1]
+    intact = "whole" if "whole" in policies else list(policies)[-1]
     options["baseline"] = options.get("baseline") or intact
     return compare(model_class, policies, **options)
 
 
-def _without_gas(job: Job, variant: Variant) -> dict[str, tuple[Any, ...]]:
-    with started(job, variant, training_seed(0, 0)) as running:
-        if not any(learners_of(running.model)):
-            return {}
-        hooks = [hook for x in parts_of(running.model, Hooks).values() for hook, _ in x.timetable]
-    inner, outer = (any(isinstance(hook, ga) for hook in hooks) for ga in (InnerGA, OuterGA))
-    offered = {
-        "no learning": (True, Without((InnerGA, OuterGA), learning=True)),
-        "learner alone": (True, Without((InnerGA, OuterGA))),
-        "inner only": (inner, Without((OuterGA,))),
-        "outer only": (outer, Without((InnerGA,))),
-        "both": (inner and outer, Without(())),
+def _without_gas(base: Policy, examples: dict[str, Any]) -> dict[str, Policy]:
+    if "learner" not in examples:
+        return {}
+    policies = {
+        "no learning": base.but(without=(InnerGA, OuterGA), no_learning=True),
+        "learner alone": base.but(without=(InnerGA, OuterGA)),
     }
-    return {name: (change,) for name, (fits, change) in offered.items() if fits}
+    if "InnerGA" in examples:
+        policies["inner only"] = base.but(without=(OuterGA,))
+    if "OuterGA" in examples:
+        policies["outer only"] = base.but(without=(InnerGA,))
+    if "InnerGA" in examples and "OuterGA" in examples:
+        policies["both"] = base
+    return policies
 
 
-def _without_layers(job: Job, variant: Variant) -> dict[str, tuple[Any, ...]]:
-    """Watch one run, on a training seed, for what each layer usually gives."""
-    with started(job, variant, training_seed(0, 0)) as running, contextlib.ExitStack() as watching:
-        stacks = parts_of(running.model, LayerStack)
-        means = {name: watching.enter_context(stack.measuring()) for name, stack in stacks.items()}
-        if stacks:
-            running.finish()
-    changes: dict[str, tuple[Any, ...]] = {"whole": ()} if stacks else {}
-    for name, stack in stacks.items():
-        for layer in stack.layers:
-            if set(layer.outputs) <= means[name].keys():  # or else the model never used it
-                values = tuple(means[name][output] for output in layer.outputs)
-                label = layer.name if len(stacks) == 1 else f"{layer.name} of {name}"
-                changes[f"without {label}"] = (Hold(name, layer.name, values),)
-    return changes
+class _Pilot:
+    """One whole run on a training seed, which shows the model's parts and what each layer gives."""
+
+    def __init__(self, job: Job) -> None:
+        self._stacks: dict[str, LayerStack] = {}
+        self._means: dict[str, list[dict[str, float]]] = collections.defaultdict(list)
+        self._measuring = contextlib.ExitStack()
+        variant, seed = job.variants[0], training_seed(0, 0)
+        with (
+            self._measuring,
+            started(job, variant, seed, observing=True, on_stack=self._measure) as running,
+        ):
+            # The comparison will report a fault of the model's own, for each run that has it.
+            with ignoring_all_but(ExperimentError):
+                running.finish()
+            Inventory(running.simulation.model).require_complete_learners()
+            self.examples = running.supervisor.examples
+            self._measuring.close()
+
+    def without_layers(self, base: Policy) -> dict[str, Policy]:
+        """Return the whole policy, and one with each layer held at its mean."""
+        policies = {"whole": base} if self._stacks else {}
+        for name, stack in self._stacks.items():
+            for layer in stack.layers:
+                used = [x for x in self._means[name] if set(layer.outputs) <= x.keys()]
+                if used:
+                    values = np.mean([[x[output] for output in layer.outputs] for x in used], 0)
+                    hold = Hold(name, layer.name, tuple(values.tolist()))
+                    label = layer.name if len(self._stacks) == 1 else f"{layer.name} of {name}"
+                    policies[f"without {label}"] = base.but(edits=(*base.overrides.edits, hold))
+        return policies
+
+    def _measure(self, stack: LayerStack, name: str) -> None:
+        self._stacks.setdefault(name, stack)
+        self._means[name].append(self._measuring.enter_context(stack.measuring()))
 
 
 @dataclasses.dataclass(frozen=True)
 class Hold:
-    """Swaps one layer of a model's stack for constants."""
+    """Swaps one layer for constants, in each stack of a name."""
 
     stack: str
     layer: str
     values: tuple[float, ...]
 
-    def __call__(self, model: mesa.Model) -> None:
-        """See `Change`."""
-        stack = parts_of(model, LayerStack)[self.stack]
-        stack.layers = stack.holding(self.layer, self.values).layers
+    def __call__(self, stack: LayerStack, name: str) -> LayerStack:
+        """See `StackEdit`."""
+        has_it = name == self.stack and self.layer in (layer.name for layer in stack.layers)
+        return stack.holding(self.layer, self.values) if has_it else stack

@@ -10,10 +10,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mesa_layered import saved
-from mesa_layered.experiments import tables
-from mesa_layered.experiments.comparison import Comparison
 from mesa_layered.experiments.plots import default_figures
-from mesa_layered.experiments.verdict import Verdict
+from mesa_layered.experiments.results import tables
+from mesa_layered.experiments.results.measurements import Measurements
+from mesa_layered.experiments.results.verdict import Verdict
 
 _GENERATOR = (
     b'<!DOCTYPE html>\n<meta charset="utf-8">\n<meta name="generator" content="mesa-layered">'
@@ -21,14 +21,15 @@ _GENERATOR = (
 _MOST_FAILURES = 50  # on the page
 
 
-def write_folder(comparison: Comparison, figures: Mapping[str, Figure] | None) -> None:
+def write_folder(comparison: Measurements, figures: Mapping[str, Figure] | None) -> None:
     """Write the tables and the report. Figures that are given are also written by their names."""
     assert comparison.folder
+    overview = tables.overview(comparison)
     texts = {
         "runs.csv": tables.to_csv(comparison.runs),
         "summary.csv": tables.to_csv(comparison.summary()),
-        "summary.md": comparison.to_markdown(),
-        "summary.tex": comparison.to_latex(),
+        "summary.md": tables.to_markdown(overview),
+        "summary.tex": tables.to_latex(overview),
     }
     for name, text in texts.items():
         saved.write_whole(comparison.folder / name, text)
@@ -44,7 +45,7 @@ def write_folder(comparison: Comparison, figures: Mapping[str, Figure] | None) -
 
 
 def write_report(
-    comparison: Comparison, path: Path, pictures: Mapping[str, bytes] | None = None
+    comparison: Measurements, path: Path, pictures: Mapping[str, bytes] | None = None
 ) -> None:
     """Write the page. It needs no other file, and runs no script."""
     saved.check_target(path, _GENERATOR)
@@ -70,7 +71,7 @@ def write_report(
     saved.write_whole(path, page)
 
 
-def describe_failures(comparison: Comparison) -> list[tuple[str, str]]:
+def describe_failures(comparison: Measurements) -> list[tuple[str, str]]:
     """Return the policy, seed and settings of each run that failed, and its traceback."""
     return [
         (
@@ -89,8 +90,8 @@ def _gaps(verdict: Verdict) -> pd.DataFrame:
         tables.with_interval(*x) for x in gaps[["mean", "low", "high"]].to_numpy()
     ]
     table["chance of improvement"] = gaps["p_improvement"].map("{:.0%}".format)
-    table["corrected p"] = gaps["p_holm"].map("{:.2g}".format)
-    return table.assign(pairs=gaps["seeds"])
+    table["corrected p"] = gaps["p_holm"].map("{:.2g}".format).replace("nan", "-")
+    return table.assign(pairs=gaps["seeds"], observations=gaps["observations"])
 
 
 def _png(figure: Figure) -> bytes:

@@ -13,11 +13,15 @@ _UNUSED = -1
 
 
 class CompiledStack(NamedTuple):
-    """A machine for one row, and where its table has each of the stack's inputs and outputs."""
+    """A machine for one row, and where its table has each of the stack's inputs and outputs.
+
+    While the stack is being measured, ``totals`` has the sum and count of each row of the table.
+    """
 
     machine: Machine
     inputs: Rows
     outputs: Rows
+    totals: Floats
 
 
 def compile_stack(stack: LayerStack, *outputs: str) -> CompiledStack:
@@ -39,7 +43,12 @@ def compile_stack(stack: LayerStack, *outputs: str) -> CompiledStack:
     machine.lengths[:] = 1
     (inputs,) = stack.inputs.values()
     rows = ([plan.rows.get(name, _UNUSED) for name in names] for names in (inputs, outputs))
-    return CompiledStack(machine, *map(np.array, rows))
+    totals = np.zeros((0, 2))
+    if plan.totals is not None:
+        totals = np.array([plan.totals[name] for name in plan.rows])
+        plan.totals.update(zip(plan.rows, totals, strict=True))
+    input_rows, output_rows = map(np.array, rows)
+    return CompiledStack(machine, input_rows, output_rows, totals)
 
 
 @kernel
@@ -59,4 +68,7 @@ def run_stack(stack: CompiledStack, inputs: Vector, outputs: Floats) -> bool:
         return False
     for index, row in enumerate(stack.outputs):
         outputs[index] = table[row, 0]
+    for row in range(len(stack.totals)):
+        stack.totals[row, 0] += table[row, 0]
+        stack.totals[row, 1] += 1
     return True

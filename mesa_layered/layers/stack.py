@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
+import functools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from types import MappingProxyType
+from types import MappingProxyType, MethodType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -25,6 +27,7 @@ from mesa_layered.layers.training import collect, train_layer
 from mesa_layered.layers.weighted import Constant
 from mesa_layered.layers.wiring import Wiring
 from mesa_layered.progress import progress_bar
+from mesa_layered.supervision import current_supervisor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -47,9 +50,6 @@ class LayerStack:
         inputs: The names of the stack's inputs, or a dict of them by kind of row.
         links: For each link, the two kinds of row that it joins. A link is a kind of row too.
 
-    Attributes:
-        frozen: While true, `train` leaves a trained stack as it is, as in a test of a saved policy.
-
     Raises:
         ValueError: An input is missing, layers form a cycle, or names clash.
     """
@@ -66,6 +66,7 @@ class LayerStack:
         for layer in given:
             checks.subclass("The class of each layer", type(layer), Layer)
         self._wiring = Wiring(given, inputs, links or {})
+        self._made_in = current_supervisor().token
         self._adopt({layer.name: layer for layer in given})
 
     @property
@@ -75,7 +76,21 @@ class LayerStack:
 
     @layers.setter
     def layers(self, layers: Iterable[Layer]) -> None:
-        vars(self).update(vars(self._with({layer.name: layer for layer in layers})))
+        checked = self._with({layer.name: layer for layer in layers})
+        current_supervisor().protect(self)
+        self._wiring = checked._wiring
+        self._adopt(checked._layers)
+
+    @property
+    def frozen(self) -> bool:
+        """While true, `train` leaves a trained stack as it is, as in a test of a saved policy."""
+        supervisor = current_supervisor()
+        return self._frozen or (supervisor.keeps_frozen and self._prepared_in == supervisor.token)
+
+    @frozen.setter
+    def frozen(self, frozen: bool) -> None:
+        current_supervisor().protect(self)
+        self._frozen = frozen
 
     @property
     def inputs(self) -> Mapping[str, tuple[str, ...]]:
@@ -113,7 +128,8 @@ class LayerStack:
         ]
         return pd.DataFrame(rows, columns=_ERRORS)
 
-    frozen = False
+    _frozen = False
+    _prepared_in = 0
     _plans: dict[tuple[str, ...], Plan]
     _totals: dict[str, Floats] | None = None
     __iter__ = None  # so that mesa.batch_run takes a stack for one value
@@ -237,6 +253,8 @@ class LayerStack:
 
     def plan(self, *outputs: str) -> Plan:
         """Return the layout of the compiled machine that gives some outputs, or all."""
+        if self._prepared_in != current_supervisor().token:
+            current_supervisor().prepare(self)
         if outputs not in self._plans:
             for name in outputs:
                 checks.one_of("output", name, self._wiring.kinds)
@@ -270,22 +288,37 @@ class LayerStack:
             raise ValueError(f"it has the layers {list(layers)}, not {list(self._layers)}.")
         self._adopt({x.name: layer_from_data(x, layers[x.name]) for x in self.layers})
 
-    def __copy__(self, memo: object = None) -> Self:
+    def __copy__(self) -> Self:
         twin = object.__new__(type(self))
         vars(twin).update(vars(self))  # layers and plans are replaced, and never changed
+        twin._made_in = current_supervisor().token
         return twin
 
-    __deepcopy__ = __copy__
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """Share the layers, but bind any method of a copied model or agent to its copy."""
+        twin = memo[id(self)] = self.__copy__()
+        for layer in self.layers:
+            calls: dict[str, Any] = {"method": layer.method, "examples": layer.examples}
+            bound: dict[str, Any] = {
+                k: v for k, v in calls.items() if isinstance(v, MethodType | functools.partial)
+            }
+            if bound:
+                rebound = dataclasses.replace(layer, **copy.deepcopy(bound, memo))
+                twin._layers, twin._plans = twin._layers | {layer.name: rebound}, {}
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_plans": {}}
 
     def _adopt(self, layers: Mapping[str, Layer]) -> None:
+        current_supervisor().protect(self)
         self._layers = {name: layers[name] for name in self._wiring.order}
         self._plans = {}
 
     def _with(self, layers: Mapping[str, Layer]) -> Self:
-        return type(self)(layers.values(), inputs=self.inputs, links=self.links)
+        stack = type(self)(layers.values(), inputs=self.inputs, links=self.links)
+        stack._prepared_in = self._prepared_in
+        return stack
 
     def _inputs_of(self, layer: Layer) -> Callable[[Values], Floats]:
         return lambda values: Evaluation(self.plan(*layer.inputs), values).inputs_of(layer)

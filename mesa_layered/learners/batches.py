@@ -21,6 +21,7 @@ from mesa_layered.learners.network_learner import NetworkLearner
 from mesa_layered.learners.pools import CasePool, NetworkPool, act, reward
 from mesa_layered.learners.row_learner import RowLearner
 from mesa_layered.population import learners_in
+from mesa_layered.supervision import prepare_all
 
 _POOLS: dict[type, Any] = {CaseLearner: CasePool, NetworkLearner: NetworkPool}
 _FEWEST = 100  # for fewer, a call for each is quicker
@@ -79,6 +80,7 @@ def act_all(
             raise _blamed(error, agents, len(chosen)) from None
         return chosen
     moves = RowLearner._moves
+    prepare_all(learners)
     table = _one_each("situations", _as_table(situations, learners[0].features), learners)
     if not (fit := abs(table) <= LARGEST).all():
         row = int(fit.all(axis=1).argmin())
@@ -86,7 +88,7 @@ def act_all(
             check_situation(table[row], learners[0].features)
         except ValueError as error:
             raise _blamed(error, agents, row) from None
-    if RowLearner._moves != moves:  # by a generator's own doing
+    if RowLearner._moves != moves:  # by an experiment, or by a generator's own doing
         return act_all(agents, table, learner=learner)
     actions = np.empty(len(learners), np.int64)
     _act_each(*batch, table, actions)

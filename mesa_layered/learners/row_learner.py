@@ -17,6 +17,7 @@ from mesa_layered.learners.kin import require_alike
 from mesa_layered.learners.protocol import Tally, refuse_reward
 from mesa_layered.learners.team import Team
 from mesa_layered.streams import draw_seed, split
+from mesa_layered.supervision import current_supervisor, prepare_all
 
 WHEREABOUTS = struct.Struct("qq")
 """The number of a learner's shape and its address, in bytes so that many are quick to gather."""
@@ -36,9 +37,11 @@ class RowLearner:
         "__weakref__",
         "_calls",
         "_features",
+        "_made_in",
         "_n_actions",
         "_per_action",
         "_pooled",
+        "_prepared_in",
         "_preset",
         "_row",
         "_rows",
@@ -65,6 +68,10 @@ class RowLearner:
         self._team: Any = None  # a `Team`, if it has tables
         names = () if features is None else feature_names(features)
         self._allocate(names, draw_seed(checks.generator(rng)))
+        supervisor = current_supervisor()
+        self._made_in, self._prepared_in = supervisor.note_new_learner(), 0
+        if supervisor.keeps_frozen:
+            self.frozen = True
 
     def act(self, situation: Iterable[Any]) -> int:
         """Choose an action for a situation: any sequence of finite numbers.
@@ -75,6 +82,8 @@ class RowLearner:
             ValueError: The situation has the wrong length, or holds NaN or infinity.
             TypeError: It is not a sequence of numbers.
         """
+        if self._prepared_in != current_supervisor().token:
+            current_supervisor().prepare(self)
         if self._per_action:
             situation = self._end_to_end(situation)
         elif type(situation) not in _PLAIN:
@@ -115,12 +124,16 @@ class RowLearner:
 
     @property
     def frozen(self) -> bool:
-        """While true, it does its best, learns nothing and is left alone by GAs."""
+        """While true, it does its best, learns nothing and is left alone by GAs.
+
+        In an ablation without learning, and in the test of a trained policy, it is always true.
+        """
         return bool(self._rows["frozen"].item(self._row))
 
     @frozen.setter
     def frozen(self, frozen: bool) -> None:
-        self._rows["frozen"][self._row] = checks.flag("frozen", frozen)
+        frozen = checks.flag("frozen", frozen) or current_supervisor().keeps_frozen
+        self._rows["frozen"][self._row] = frozen
 
     @property
     def n_actions(self) -> int:
@@ -149,7 +162,7 @@ class RowLearner:
         self._require_kin(mates)
         child = self._newborn()
         child.inherit(self, *mates, learned=learned)
-        child.frozen = self.frozen
+        child.frozen, child._prepared_in = self.frozen, 0
         return child
 
     def inherit(self, *parents: Self, learned: bool = True) -> None:
@@ -190,6 +203,7 @@ class RowLearner:
         else:  # the copy had seen no situation, and a pool keeps the shape
             self.forget()
             self._keep_life_of(earlier._own)
+        self.frozen = earlier.frozen
 
     @classmethod
     def _merge_rows(cls, learners: Sequence[Self]) -> Records:
@@ -202,6 +216,7 @@ class RowLearner:
             )
         if len(set(learners)) < len(learners) or any(learner._pooled for learner in learners):
             raise ValueError("A learner can be in one pool, once. Pool a copy() of it instead.")
+        prepare_all(list(learners))
         rows = np.zeros(len(learners), learners[0]._rows.dtype)
         for row, learner in enumerate(learners):
             rows[row] = learner._rows[learner._row]
@@ -215,6 +230,7 @@ class RowLearner:
     def __setstate__(self, state: Any) -> None:
         for name, value in ((state[0] or {}) | state[1]).items():
             object.__setattr__(self, name, value)
+        self._made_in = current_supervisor().note_new_learner()
         # joblib hands large arrays to its workers read-only, and compiled code would not notice.
         if not self._rows.flags.writeable:
             self._rows, self._row, self._pooled = np.array(self._own), 0, False

@@ -1,6 +1,8 @@
 """The pursuit experiment as a Mesa model."""
 
+import math
 from collections.abc import Iterable
+from types import MappingProxyType
 from typing import Any
 
 import mesa
@@ -10,7 +12,7 @@ import pandas as pd
 from mesa_layered import checks
 from mesa_layered.activation import SimultaneousActivation
 from mesa_layered.evolution import Hook, Hooks, InnerGA, OuterGA
-from mesa_layered.experiments.learned import frozen
+from mesa_layered.experiments.policy_state import frozen
 from mesa_layered.learners import CaseLearner, Learner, NetworkPreset, TablePreset
 from mesa_layered.learners.presets import Preset
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
@@ -21,7 +23,7 @@ from mesa_layered.pursuit.policies import POLICIES as POLICIES  # where compare 
 from mesa_layered.pursuit.policies import learning_of
 from mesa_layered.pursuit.results import METRICS, Results, read_test
 from mesa_layered.pursuit.space import PursuitGrid
-from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, N_MOVES
+from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, CYCLES_PER_RUN, N_MOVES
 from mesa_layered.worlds.model import MetricsCollector, WorldModel
 from mesa_layered.worlds.stand_ins import describe_engine
 
@@ -67,6 +69,12 @@ class PursuitModel(WorldModel):
     """Rises with any change of rules that could move results."""
 
     lower_is_better = ("test_cycles",)
+    metric_ranges = MappingProxyType(
+        {name: (0, 1) for name in METRICS if name.endswith("capture_rate")}
+        | {"captures_per_run": (0, math.inf), "test_cycles": (0, CYCLES_PER_RUN)}
+    )
+    step_limit = math.inf
+    """It always ends by itself, so experiments need not limit its steps."""
 
     alterations = 0
     """Rises when an agent gets a learner or a patched method, so that `engine` looks again."""

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from mesa_layered.experiments import Comparison
-from mesa_layered.experiments.tables import by_setting, plain_table
+from mesa_layered.experiments.results.tables import by_setting, plain_table
 from mesa_layered.worlds.paper import describe_means, with_margin
 
 # The paper's single layer chases instant reward, which describes the inner layer alone.

@@ -79,6 +79,7 @@ class RescueModel(WorldModel):
     """Rises with any change of rules that could move results."""
 
     lower_is_better = ("lost_fraction", "lost_at_release")
+    metric_ranges = dict.fromkeys(METRICS, (0, 1))
 
     @staticmethod
     def read_settings(settings: dict[str, Any]) -> dict[str, Any]:

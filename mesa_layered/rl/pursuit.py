@@ -13,7 +13,7 @@ from mesa_layered.pursuit.cycle import play, set_out
 from mesa_layered.pursuit.prey import choose_prey_move
 from mesa_layered.pursuit.senses import prey_offset, teammate_offset
 from mesa_layered.pursuit.world import N_MOVES, World, is_free
-from mesa_layered.rl.team import TeamEnv
+from mesa_layered.rl.team import TeamEnv, box
 
 _SETTINGS = (
     "predators",
@@ -25,6 +25,8 @@ _SETTINGS = (
     "sensing_range",
     "capture_by_collision",
 )
+_PIXELS = 400
+_GROUND, _PREDATOR, _PREY, _OBSTACLE = (245, 245, 245), (0, 114, 178), (230, 159, 0), (60, 60, 60)
 
 
 class PursuitEnv(TeamEnv):
@@ -35,20 +37,21 @@ class PursuitEnv(TeamEnv):
     the change in situation value. The settings are those of `PursuitModel` that shape the world.
     """
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, *, render_mode: str | None = None, **settings: Any) -> None:
         for name in settings:
             checks.one_of("setting", name, _SETTINGS)
         model = PursuitModel(policy="random", rng=0, **settings)
         self._world, size = model.world, model.grid.width
         self._fresh = [array.copy() for array in self._world]
-        self._moves, self._rewards = self._world.bodies["move"], np.zeros(len(model.predators))
+        self._size, self._rewards = size, np.zeros(len(model.predators))
+        self.state_space = box(*np.outer([0, size - 1], np.ones(2 * len(self._world.bodies))))
         super().__init__(
             "layered_pursuit_v1",
             "predator",
             len(model.predators),
             N_MOVES,
-            [-size] * 4 + [0] * 4,
-            [size] * 4 + [1] * 4,
+            ([-size] * 4 + [0] * 4, [size] * 4 + [1] * 4),
+            render_mode,
         )
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[Any, Any]:
@@ -61,9 +64,22 @@ class PursuitEnv(TeamEnv):
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, ...]:
         """Play a cycle."""
-        self._moves[: len(self._rewards)] = self._read(actions)
+        self._world.bodies["move"][: len(self._rewards)] = self._read(actions)
         seen, (over, captured) = self._play(1)
         return self._outcome(seen, self._rewards.tolist(), captured, over and not captured)
+
+    def state(self) -> NDArray[np.float32]:
+        """Return the x and y of each predator, of the prey and of each obstacle."""
+        bodies = self._world.bodies
+        return np.column_stack([bodies["x"], bodies["y"]]).ravel().astype(np.float32)
+
+    def _draw(self) -> NDArray[np.uint8]:
+        bodies, prey = self._world.bodies, len(self._rewards)
+        cells = np.full((self._size, self._size, 3), _GROUND, np.uint8)
+        colours = [*[_PREDATOR] * prey, _PREY, *[_OBSTACLE] * (len(bodies) - prey - 1)]
+        cells[self._size - 1 - bodies["y"], bodies["x"]] = colours  # north is up
+        scale = max(1, _PIXELS // self._size)
+        return cells.repeat(scale, axis=0).repeat(scale, axis=1)
 
     def _play(self, cycles: int) -> tuple[Any, tuple[bool, bool]]:
         seen = np.empty((len(self._rewards), 4 + N_MOVES), np.float32)

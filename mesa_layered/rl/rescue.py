@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, ImageDraw
 
 from mesa_layered import checks
 from mesa_layered.rescue import Extinguish, FireBrigadeAgent, Move, RescueModel
 from mesa_layered.rescue.brigades import TANK
 from mesa_layered.rescue.fire import EPISODE
-from mesa_layered.rl.team import TeamEnv
+from mesa_layered.rl.team import TeamEnv, box
 
 _SETTINGS = ("map", "site_size", "sites", "brigades", "blockades", "duration", "training")
+_PIXELS = 512
+# By fieryness: unburned, three stages of burning, four of water damage, and burnt out.
+_COLOURS = ("#CCCCCC", "#F0E442", "#E69F00", "#D55E00", *["#56B4E9"] * 4, "#333333")
 
 
 class _Commanded(FireBrigadeAgent):
@@ -36,7 +40,7 @@ class RescueEnv(TeamEnv):
         model: The episode's model, for the map and the buildings.
     """
 
-    def __init__(self, **settings: Any) -> None:
+    def __init__(self, *, render_mode: str | None = None, **settings: Any) -> None:
         for name in settings:
             checks.one_of("setting", name, _SETTINGS)
         self._settings: dict[str, Any] = settings | {
@@ -47,13 +51,17 @@ class RescueEnv(TeamEnv):
         self.model = model = RescueModel(**self._settings, rng=0)
         count, (low, high) = len(model.city.buildings), model.city.bounds
         longest = EPISODE + model.duration
+        team = len(model.brigades)
+        own = [*low, 0], [*high, TANK]
+        shared = [0] * (2 * count), [*[8] * count, *[longest] * count]
+        self.state_space = box(own[0] * team + shared[0], own[1] * team + shared[1])
         super().__init__(
             "layered_rescue_v1",
             "brigade",
-            len(model.brigades),
+            team,
             1 + count,
-            [*low, *[0] * (1 + 2 * count)],
-            [*high, TANK, *[8] * count, *[longest] * count],
+            (own[0] + shared[0], own[1] + shared[1]),
+            render_mode,
         )
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[Any, Any]:
@@ -70,6 +78,27 @@ class RescueEnv(TeamEnv):
         model.step()
         rewards = itertools.repeat(model.metrics["score"] - before)
         return self._outcome(self._look(), rewards, False, not model.running)
+
+    def state(self) -> NDArray[np.float32]:
+        """Return each brigade's x, y and water, and then what all of them see of the buildings."""
+        seen = self._look()
+        return np.concatenate([seen[:, :3].ravel(), seen[0, 3:]])
+
+    def _draw(self) -> NDArray[np.uint8]:
+        city = self.model.city
+        low, high = np.array(city.bounds)
+        scale = _PIXELS / (high - low).max()
+
+        def pixels(points: Any) -> list[tuple[float, float]]:
+            return [((x - low[0]) * scale, (high[1] - y) * scale) for x, y in points]
+
+        picture = Image.new("RGB", (_PIXELS, _PIXELS), "white")
+        pen = ImageDraw.Draw(picture)
+        for outline, fieryness in zip(city.outlines(), self.model.flames.fieryness, strict=True):
+            pen.polygon(pixels(outline), _COLOURS[fieryness])
+        for x, y in pixels(brigade.location for brigade in self.model.brigades):
+            pen.ellipse((x - 4, y - 4, x + 4, y + 4), "#009E73", "black")
+        return np.array(picture)
 
     def _look(self) -> NDArray[np.float32]:
         own = [(*brigade.location, brigade.water) for brigade in self.model.brigades]

@@ -5,24 +5,42 @@ from typing import Any
 
 import gymnasium
 import numpy as np
+from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
 from mesa_layered import checks
 
 
+def box(low: Any, high: Any) -> gymnasium.spaces.Box:
+    """Return a space of 32-bit floats between two lists of limits."""
+    return gymnasium.spaces.Box(np.asarray(low, np.float32), np.asarray(high, np.float32))
+
+
 class TeamEnv(ParallelEnv):
     """An environment in which every agent has the same spaces."""
 
-    render_mode = None
+    state_space: gymnasium.spaces.Box
 
-    def __init__(self, name: str, noun: str, count: int, actions: int, low: Any, high: Any) -> None:
-        self.metadata = {"name": name, "render_modes": []}
+    def __init__(
+        self,
+        name: str,
+        noun: str,
+        count: int,
+        actions: int,
+        limits: tuple[Any, Any],
+        render_mode: str | None,
+    ) -> None:
+        self.metadata = {"name": name, "render_modes": ["rgb_array"], "render_fps": 10}
+        if render_mode is not None:
+            checks.one_of("render_mode", render_mode, self.metadata["render_modes"])
+        self.render_mode = render_mode
         self.possible_agents = [f"{noun}_{index}" for index in range(count)]
         self.agents: list[str] = []
-        self._n_actions, self._rng = actions, np.random.default_rng()
-        low, high = np.asarray(low, np.float32), np.asarray(high, np.float32)
+        self._n_actions = actions
+        # It is made at the first reset, or all the copies in a vector would play the same episodes.
+        self._rng: np.random.Generator | None = None
         self.action_spaces = {a: gymnasium.spaces.Discrete(actions) for a in self.possible_agents}
-        self.observation_spaces = {a: gymnasium.spaces.Box(low, high) for a in self.possible_agents}
+        self.observation_spaces = {a: box(*limits) for a in self.possible_agents}
 
     def action_space(self, agent: str) -> gymnasium.Space:
         """Return an agent's actions."""
@@ -32,10 +50,18 @@ class TeamEnv(ParallelEnv):
         """Return what an agent can see."""
         return self.observation_spaces[agent]
 
+    def render(self) -> NDArray[np.uint8] | None:
+        """Return a picture as rows of RGB pixels, or None without a ``render_mode``."""
+        return None if self.render_mode is None else self._draw()
+
+    def _draw(self) -> NDArray[np.uint8]:
+        raise NotImplementedError
+
     def _begin(self, seed: int | None) -> int:
         """Start an episode, and return its seed. Without one, go on from the last."""
         self.agents = list(self.possible_agents)
         if seed is None:
+            self._rng = self._rng or np.random.default_rng()
             return int(self._rng.integers(2**53))
         self._rng = checks.generator(seed)
         return int(seed)

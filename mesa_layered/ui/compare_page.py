@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from mesa_layered.experiments import Destination, compare
-from mesa_layered.experiments.plan import MAX_SEED
+from mesa_layered.experiments._execution.plan import MAX_SEED
 from mesa_layered.ui.fields import Button, Choice, Choices, Field, Number
 from mesa_layered.ui.markup import render
 from mesa_layered.ui.page import FIRST_TIME, Page
@@ -107,7 +107,7 @@ class ComparePage(Page):
     def _command(self, setup: Setup, values: dict[str, Any]) -> str:
         """Write out the command, to run beside the user's map and saved policies."""
         page = self._worlds[values["world"]]
-        names = [page.file_name(x) if setup.policies[x].changes else x for x in setup.policies]
+        names = [page.file_name(x) if setup.policies[x].overrides else x for x in setup.policies]
         words = ["mesa-layered", "compare", page.world, "--policies", ",".join(names)]
         words += ["--seeds", str(values["seeds"]), "--first-seed", str(values["first_seed"])]
         words += ["--steps", str(page.steps)] * bool(page.steps)

@@ -8,8 +8,8 @@ import mesa
 import numpy as np
 import solara
 
-from mesa_layered.evolution import Hooks, InnerGA, OuterGA
-from mesa_layered.experiments.parts import by_group, is_learner, parts_of
+from mesa_layered.evolution import InnerGA, OuterGA
+from mesa_layered.experiments._discovery import Inventory, any_position
 from mesa_layered.layers import LayerStack
 from mesa_layered.learners import CaseLearner, ValueDecision
 from mesa_layered.ui.case_tables import all_cases, decision_table
@@ -30,8 +30,8 @@ def LearningCurve(model: mesa.Model) -> None:
     column = solara.use_reactive(_CURVES[0])
     curves = [
         (str(population), rows["step"], rows[column.value])
-        for hooks in parts_of(model, Hooks).values()
-        for population, rows in hooks.records.groupby("population")
+        for found in Inventory(model).hooks
+        for population, rows in found.part.records.groupby("population")
     ]
     with solara.Column():
         solara.Select("Learning curve", values=_CURVES, value=column, dense=True)
@@ -46,10 +46,11 @@ def LearnerInspector(model: mesa.Model) -> None:
     chosen = solara.use_reactive(0)
     listed = solara.use_reactive(False)
     learners = {
-        agent.unique_id: (type(agent).__name__, value)
+        place.owner.unique_id: (type(place.owner).__name__, found.part)
         for agent in model.agents
-        for value in vars(agent).values()
-        if is_learner(value.__class__)
+        for found in Inventory(None, [agent]).learners
+        for place in found.places
+        if place.owner is agent
     }
     with solara.Column():
         with solara.Row():
@@ -69,9 +70,12 @@ def LearnerInspector(model: mesa.Model) -> None:
 def LayerGraph(model: mesa.Model) -> None:
     """Draw the model's layers of learning: its GAs over its learners, and each `LayerStack`."""
     update_counter.get()
-    stacks = list(parts_of(model, LayerStack).values())
+    inventory, groups = Inventory(model), dict[str, list[Any]]()
+    for found in inventory.learners:
+        groups.setdefault(any_position(found.home.label), []).append(found.part)
+    stacks = [found.part for found in inventory.stacks]
     graphs = solara.use_memo(lambda: [_svg(stack) for stack in stacks], [repr(stacks)])
-    timetable = [entry for hooks in parts_of(model, Hooks).values() for entry in hooks.timetable]
+    timetable = [entry for found in inventory.hooks for entry in found.part.timetable]
     levels = [
         (f"{name}, every {every:,} steps", does)
         for kind, name, does in (
@@ -85,7 +89,7 @@ def LayerGraph(model: mesa.Model) -> None:
             name,
             f"{len(group):,} learners, with a mean size of {np.mean([x.size for x in group]):,.0f}",
         )
-        for name, group in by_group(model).items()
+        for name, group in groups.items()
     ]
     _panel(render("layer_graph", levels, graphs))
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mesa_layered import checks
-from mesa_layered.experiments.plan import MAX_SEED
+from mesa_layered.experiments._execution.plan import MAX_SEED
 
 
 @dataclasses.dataclass(frozen=True)

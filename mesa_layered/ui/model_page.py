@@ -12,10 +12,11 @@ from typing import Any, NamedTuple
 import mesa
 
 from mesa_layered import checks
-from mesa_layered.experiments.failures import describe_error
-from mesa_layered.experiments.learned import Learned, learned_by, teach
-from mesa_layered.experiments.plan import read_policies
-from mesa_layered.experiments.run import history_of
+from mesa_layered.experiments._discovery import Inventory
+from mesa_layered.experiments._execution.plan import read_policies
+from mesa_layered.experiments._execution.run import shortened
+from mesa_layered.experiments._user_code import describe_error
+from mesa_layered.experiments.policy_state import PolicyState, load_state
 from mesa_layered.ui import marks
 from mesa_layered.ui.charts import Chart
 from mesa_layered.ui.fields import Field, Slider
@@ -97,7 +98,7 @@ class _Stage(NamedTuple):
 
     steps: int
     films: list[list[Picture]]
-    learned: Learned
+    learned: PolicyState
 
 
 class FilmShow:
@@ -110,7 +111,8 @@ class FilmShow:
     def __init__(self, page: ModelPage, setup: Setup) -> None:
         self.setup, self._page = setup, page
         self.scene = marks.scene(*page.area, list(page.backdrop))
-        self._models = [setup.model(name) for name in setup.shown]
+        self._runs = [setup.run(name, page.steps) for name in setup.shown]
+        self._models = [run.simulation.model for run in self._runs]
         self._steps, self._following = 0, True
         self._stages: list[_Stage] = []
         self._step()
@@ -167,20 +169,21 @@ class FilmShow:
     def trained_model(self) -> mesa.Model:
         """See `Show`. It is as in the film that is shown, or else in the newest."""
         model = self.setup.model(self.setup.policy)
-        teach(model, (self._stages[-1] if self._following else self._stage).learned)
+        load_state(model, (self._stages[-1] if self._following else self._stage).learned)
         return model
 
     def _is_running(self) -> bool:
-        return self._steps < self._page.steps and any(model.running for model in self._models)
+        return not all(x.simulation.is_over for x in self._runs)
 
     def _step(self) -> None:
-        for model in self._models:
-            if model.running:
-                model.step()
+        for run in self._runs:
+            with run.supervisor.active():
+                run.step()
         self._steps += 1
         if self._steps.bit_count() == 1 or not self._is_running():
             films = [self._film(model) for model in self._models]
-            self._stages.append(_Stage(self._steps, films, learned_by(self._models[0])))
+            learned = PolicyState.of(Inventory(self._models[0]))
+            self._stages.append(_Stage(self._steps, films, learned))
 
     def _film(self, model: mesa.Model) -> list[Picture]:
         try:
@@ -200,8 +203,8 @@ class FilmShow:
 
     def _draw_charts(self) -> None:
         curves: dict[tuple[str, str], list[Any]] = {}
-        for name, model in zip(self.setup.shown, self._models, strict=True):
-            history = history_of(model)
+        for name, run in zip(self.setup.shown, self._runs, strict=True):
+            history = shortened(run.simulation.history())
             for axis, column in itertools.product([*history][:1], [*history][1:]):
                 curves.setdefault((column, axis), []).append((name, history[axis], history[column]))
         charts = [Chart(y.replace("_", " "), x, lines) for (y, x), lines in curves.items()]

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Any, Self
 
-from mesa_layered.experiments.building import build
-from mesa_layered.experiments.changes import Changed
-from mesa_layered.experiments.plan import Policy
+from mesa_layered.experiments._execution.plan import Policy, plan_variants
+from mesa_layered.experiments._execution.run import Run
+from mesa_layered.experiments._execution.supervisor import RunSupervisor
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,9 +47,15 @@ class Setup:
         """Return a setup with some changes."""
         return dataclasses.replace(self, **changes)
 
+    def run(self, name: str, steps: int | None = None, /, **more: Any) -> Run:
+        """Start a run that follows one of the policies."""
+        policy = self.policies[name]
+        policy = policy._replace(arguments={**policy.arguments, **more})
+        point = {k: [v] for k, v in self.arguments.items() if k not in policy.arguments}
+        (variant,) = plan_variants(self.model_class, {name: policy}, point, 1)
+        with (supervisor := RunSupervisor(variant.overrides)).active():
+            return Run(variant.recipe, self.seed, steps, supervisor)
+
     def model(self, name: str, **more: Any) -> Any:
         """Make a model that follows one of the policies."""
-        policy = self.policies[name]
-        model = build(self.model_class, {**self.arguments, **more, **policy.arguments}, self.seed)
-        Changed(model, policy.changes)
-        return model
+        return self.run(name, None, **more).simulation.model

@@ -8,8 +8,7 @@ import mesa
 
 from mesa_layered import checks
 from mesa_layered.experiments import save_policy
-from mesa_layered.experiments.changes import Teach
-from mesa_layered.experiments.plan import read_policies
+from mesa_layered.experiments._execution.plan import read_policies
 from mesa_layered.ui.fields import Button, Choice, Field, File, Number
 from mesa_layered.ui.marks import Mark
 from mesa_layered.ui.page import FIRST_TIME, Page
@@ -193,11 +192,10 @@ class WorldPage(Page, Generic[WorldShow]):
         policy = read_policies(setup.model_class, {"": path})[""]
         if (base := policy.arguments.get("policy", setup.policy)) not in setup.policies:
             raise ValueError(f"Cannot load {path.name}: {base} is no policy of {self.name}.")
-        changes = [
-            dataclasses.replace(x, source=path.name) for x in policy.changes if isinstance(x, Teach)
-        ]
+        assert policy.overrides.file
+        policy = policy.but(file=policy.overrides.file._replace(source=path.name))
         name = unused(path.name, setup.policies)
-        policies = {**setup.policies, name: policy._replace(changes=tuple(changes))}
+        policies = {**setup.policies, name: policy}
         self.change(setup.but(policies=policies, policy=name))
 
     def _prepare(self, setup: Setup, report: Report) -> None:

@@ -14,7 +14,7 @@ def describe_means(comparison: Comparison) -> str:
 
 def with_margin(row: Any, factor: float, decimals: int) -> str:
     """Write a row of a summary, or of differences, as a mean ± its margin."""
-    mean, margin = row["mean"] * factor, row.get("margin", row["high"] - row["mean"]) * factor
+    mean, margin = row["mean"] * factor, row["margin"] * factor
     if math.isnan(mean):
         return "-"
     return f"{mean:z.{decimals}f}" + ("" if math.isnan(margin) else f" ± {margin:.{decimals}f}")

@@ -3,6 +3,7 @@
 import math
 import numbers
 from collections.abc import Iterable
+from types import MappingProxyType
 from typing import Any
 
 import mesa
@@ -28,7 +29,7 @@ KEEPERS: dict[str, type[Keeper]] = {
     "stack-together": StackKeeper,
 }
 POLICIES: dict[str, dict[str, Any]] = {name: {"policy": name} for name in KEEPERS}
-POLICIES["tuned-rule"] = {"policy": "hand-coded", "near": 1.36, "weight": 1.86, "enough": 5.9}
+POLICIES["tuned-rule"] = {"policy": "hand-coded", "near": 1.32, "weight": 4.2, "enough": 25}
 
 _RUN_OFF = 100  # metres around the square, since players follow a ball that is going out
 
@@ -55,7 +56,19 @@ class Keepaway(mesa.Model):
         enough: It passes if the best score is above this.
         replicate: The seed under a name that `mesa.batch_run` leaves alone.
         rng: The seed.
+
+    Attributes:
+        hold_time: The mean seconds of a test episode.
+        median_hold_time: Their median.
+        stalled_share: The share of the test's time that went by in holds of 5 seconds or more with
+            no taker within 3 metres. It would show a policy that exploits a fault of the takers.
     """
+
+    version = 2
+    """Rises with any change of rules that could move results."""
+
+    lower_is_better = ("stalled_share",)
+    metric_ranges = MappingProxyType({"hold_time": (0, math.inf), "stalled_share": (0, 1)})
 
     def __init__(
         self,
@@ -99,8 +112,10 @@ class Keepaway(mesa.Model):
             self._coach = Coach(self.match, self.rng, together=policy == "stack-together")
             self.stack = self._coach.stack
         self._rounds: list[float] = []
-        self.hold_time = math.nan
-        self.datacollector = mesa.DataCollector({"hold_time": "hold_time"})
+        self.hold_time = self.median_hold_time = self.stalled_share = math.nan
+        self.datacollector = mesa.DataCollector(
+            {name: name for name in ("hold_time", "median_hold_time", "stalled_share")}
+        )
 
     @property
     def history(self) -> pd.DataFrame:
@@ -114,17 +129,15 @@ class Keepaway(mesa.Model):
         if self._coach and not self.stack.frozen:
             self._rounds.append(self._coach.improve(seeds))
         else:
-            self._rounds.append(self.play(seeds, self.hooks))
+            seconds, _ = self.play(seeds, self.hooks)
+            self._rounds.append(float(seconds.mean()))
         if len(self._rounds) == self.rounds:
-            with frozen(self):
-                self.hold_time = self.play(
-                    self._tests.integers(2**63, size=self._test_episodes).tolist()
-                )
+            self._test()
             self.running = False
         self.datacollector.collect(self)
 
-    def play(self, seeds: Iterable[int], hooks: Hooks | None = None) -> float:
-        """Play an episode from each seed, and return their mean length in seconds."""
+    def play(self, seeds: Iterable[int], hooks: Hooks | None = None) -> tuple[Any, Any]:
+        """Play an episode from each seed. Return the seconds of each, and those that stalled."""
         match, ticks = self.match, []
         for seed in seeds:
             match.start(seed)
@@ -134,5 +147,13 @@ class Keepaway(mesa.Model):
                 keeper.end_episode()
             if hooks:
                 hooks.step()
-            ticks.append(match.ticks)
-        return TICK * float(np.mean(ticks))
+            ticks.append((match.ticks, match.stalled_ticks))
+        seconds, stalled = TICK * np.transpose(ticks)
+        return seconds, stalled
+
+    def _test(self) -> None:
+        seeds = self._tests.integers(2**63, size=self._test_episodes).tolist()
+        with frozen(self):
+            seconds, stalled = self.play(seeds)
+        self.hold_time, self.median_hold_time = float(seconds.mean()), float(np.median(seconds))
+        self.stalled_share = float(stalled.sum() / seconds.sum())

@@ -9,7 +9,17 @@ from numpy.typing import NDArray
 from mesa_layered.compiled import kernel, uniform
 
 from .physics import BALL, Pitch, length, move, run_to, unit
-from .skills import block, can_kick, get_open, hold, interception, lane_angle, nearest, pass_to
+from .skills import (
+    block,
+    can_kick,
+    get_open,
+    hold,
+    interception,
+    lane_angle,
+    nearest,
+    pass_to,
+    press,
+)
 
 HOLD = 0
 """Any other choice is a pass: 1 to the nearest teammate, 2 to the next, and so on."""
@@ -18,9 +28,19 @@ LOOSE, OVER = -1, -2
 """In place of the keeper with the ball."""
 
 MOST_TICKS = 1200
-CLOCK = np.dtype([("ticks", "i8"), ("taken", "i8")])
+CLOCK = np.dtype(
+    [(name, "i8") for name in ("ticks", "taken", "unpressed", "stalled", "keeper", "blocker")]
+)
+"""The state of an episode besides the bodies.
+
+It counts all ``ticks``, those for which the ball has been ``taken``, those of the present hold
+that were ``unpressed`` by any taker, and those of all holds that ``stalled``. The ``blocker`` is
+the taker that was chosen to block when the ``keeper`` became the one to play the ball.
+"""
 
 _TICKS_TO_TAKE = 4
+_STALL_TICKS, _PRESSING_DISTANCE = 50, 3.0
+_NOBODY = -1
 _CORNERS = (-1 + 1j, 1 + 1j, 1 - 1j)
 _TAKERS_CORNER = -1 - 1j
 _CORNER_SIZE, _BALL_INSET = 3.0, 4.0
@@ -52,7 +72,8 @@ def kick_off(pitch: Pitch, clock: Any) -> None:
             pitch.places[player] = complex(corner.real * (half - x), corner.imag * (half - y))
     for body, place in zip(pitch.bodies, pitch.places):  # noqa: B905  # Numba has no strict=
         body.velocity, body.facing = 0j, unit(pitch.places[BALL] - place)
-    clock[0].ticks = clock[0].taken = 0
+    clock[0].ticks = clock[0].taken = clock[0].unpressed = clock[0].stalled = 0
+    clock[0].keeper = _NOBODY
 
 
 @kernel
@@ -62,8 +83,9 @@ def play_on(pitch: Pitch, clock: Any, receiver: int, most_ticks: int) -> int:
     The keeper that has the ball now passes to ``receiver``, or holds if that is itself.
     """
     for _ in range(most_ticks):
-        _move_keepers(pitch, receiver)
-        _move_takers(pitch)
+        keeper = _move_keepers(pitch, receiver)
+        _move_takers(pitch, clock[0], keeper)
+        _count_stall(pitch, clock[0], keeper == receiver and can_kick(pitch, keeper))
         move(pitch)
         if _is_over(pitch, clock[0]):
             return OVER
@@ -96,8 +118,8 @@ def observe(pitch: Pitch, holder: int, order: NDArray[np.int64], values: Any) ->
 
 
 @kernel
-def _move_keepers(pitch: Pitch, receiver: int) -> None:
-    """One keeper plays the ball or goes for it, and the others get open."""
+def _move_keepers(pitch: Pitch, receiver: int) -> int:
+    """Let one keeper play the ball or go for it, and return it. The others get open."""
     first, soonest, spot = 0, math.inf, 0j
     for keeper in range(pitch.keepers):
         ticks, place = interception(pitch, keeper)
@@ -113,23 +135,47 @@ def _move_keepers(pitch: Pitch, receiver: int) -> None:
             pass_to(pitch, keeper, receiver)
         elif keeper != receiver or not can_kick(pitch, first):
             get_open(pitch, keeper, spot)
+    return first
 
 
 @kernel
-def _move_takers(pitch: Pitch) -> None:
-    """The furthest from the ball blocks a pass, and the others go for the ball."""
-    ball, takers = pitch.places[BALL], range(pitch.keepers, len(pitch.places) - 1)
-    keeper = nearest(pitch, ball, 0, pitch.keepers)
+def _move_takers(pitch: Pitch, clock: Any, keeper: int) -> None:
+    """Let one taker block a pass from ``keeper``, and the others go for the ball.
+
+    The furthest taker blocks, and keeps that role until another keeper is to play the ball. If
+    roles followed the distances of each tick, the takers would swap for ever and never arrive.
+    """
+    takers = range(pitch.keepers, len(pitch.places) - 1)
+    if keeper != clock.keeper:
+        clock.keeper, clock.blocker, furthest = keeper, _NOBODY, -1.0
+        for taker in takers:
+            distance = length(pitch.places[taker] - pitch.places[keeper])
+            if distance > furthest:
+                clock.blocker, furthest = taker, distance
     for taker in takers:
-        nearer = 0
-        for other in takers:
-            nearer += length(pitch.places[other] - ball) < length(pitch.places[taker] - ball)
         if can_kick(pitch, taker):
-            hold(pitch, taker, keeper)
-        elif nearer < max(len(takers) - 1, 1):
-            run_to(pitch, taker, interception(pitch, taker)[1])
-        else:
+            hold(pitch, taker, nearest(pitch, pitch.places[BALL], 0, pitch.keepers))
+        elif taker == clock.blocker:
             block(pitch, taker, keeper)
+        elif can_kick(pitch, keeper):
+            press(pitch, taker, keeper)
+        else:
+            run_to(pitch, taker, interception(pitch, taker)[1])
+
+
+@kernel
+def _count_stall(pitch: Pitch, clock: Any, is_held: bool) -> None:
+    """Count the ticks of each hold that lasts 5 seconds or more with no taker within 3 metres."""
+    ball = pitch.places[BALL]
+    taker = nearest(pitch, ball, pitch.keepers, len(pitch.places) - 1)
+    if not is_held or length(pitch.places[taker] - ball) <= _PRESSING_DISTANCE:
+        clock.unpressed = 0
+        return
+    clock.unpressed += 1
+    if clock.unpressed == _STALL_TICKS:
+        clock.stalled += _STALL_TICKS
+    elif clock.unpressed > _STALL_TICKS:
+        clock.stalled += 1
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""What every player can do without learning: hold, pass, intercept, get open and block."""
+"""What every player can do without learning: hold, pass, intercept, get open, press and block."""
 
 import math
 
@@ -7,6 +7,7 @@ from mesa_layered.compiled import kernel
 from .physics import (
     BALL,
     BALL_DECAY,
+    DASH,
     KICKABLE,
     RUNNING_SPEED,
     Pitch,
@@ -90,6 +91,22 @@ def get_open(pitch: Pitch, keeper: int, source: complex) -> None:
         if crowding < least and lane_angle(pitch, source, spot) >= _OPEN_ANGLE:
             best, least = spot, crowding
     run_to(pitch, keeper, best)
+
+
+@kernel
+def press(pitch: Pitch, taker: int, holder: int) -> None:
+    """Run at the keeper that holds the ball, and from close by lunge at the ball itself.
+
+    A held ball swings from side to side. A taker that aimed well at it would spend every tick on
+    turning.
+    """
+    place, body = pitch.places[taker], pitch.bodies[taker]
+    if length(place - pitch.places[holder]) > KICKABLE:
+        run_to(pitch, taker, pitch.places[holder])
+    elif angle_between(body.facing, pitch.places[BALL] - place) < math.pi / 2:
+        body.push = body.facing * DASH
+    else:
+        run_to(pitch, taker, pitch.places[BALL])
 
 
 @kernel

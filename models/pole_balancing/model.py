@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from types import MappingProxyType
 from typing import Any
 
 import mesa
@@ -63,6 +64,9 @@ class TeamPole(mesa.Model):
     """
 
     POLICIES = (*_SCRIPTS, *_LEARNERS)
+    metric_ranges = MappingProxyType(
+        {"success_rate": (0, 1), "test_ticks": (0, TEST_TICKS), "longest": (0, TEST_TICKS)}
+    )
 
     def __init__(
         self,

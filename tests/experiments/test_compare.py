@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mesa_layered import compare
-from mesa_layered.experiments.workers import Workers
+from mesa_layered.experiments._execution.workers import Workers
 from mesa_layered.pursuit import PursuitModel
 
 
@@ -153,7 +153,7 @@ def test_finished_models_are_freed():
         ({"metrics": ["totl"]}, "Did you mean 'total'"),
         ({"lower_is_better": "totl"}, "Did you mean 'total'"),
         ({"settings": {"bonus": [1, 1.0]}}, "each given once"),
-        ({"steps": None}, "never sets running to False"),
+        ({"steps": None}, "still running after 100,000 steps. Give the number of steps"),
         ({"train_runs": 1}, "needs a policy with learners"),
         ({"jobs": 2, "scheduler": "here"}, "not both"),
     ],

@@ -1,18 +1,25 @@
+import contextlib
+import os
 import re
 import sys
+import types
 from pathlib import Path
 
+import mesa
+import numpy as np
 import pandas as pd
 import pytest
 
 from mesa_layered import compare, saved
-from mesa_layered.experiments import Destination, workers
-from mesa_layered.experiments.fingerprint import Fingerprint
-from mesa_layered.experiments.folder import ResultFolder
+from mesa_layered.experiments import Destination
+from mesa_layered.experiments._execution import workers
+from mesa_layered.experiments._execution.fingerprint import Fingerprint
+from mesa_layered.experiments._execution.store import ResultFolder
 from mesa_layered.rescue import RescueModel, neuro_fuzzy
 from tests.experiments.meadow import Meadow
 from tests.rescue.towns import write_legacy
 
+RECHECKED = [0, 0]  # a kept run of each policy
 MODEL = """
 import mesa
 from . import rules
@@ -39,16 +46,16 @@ def files(folder):
 @pytest.fixture
 def runs(monkeypatch):
     """The seeds that are run. A fault put in the list is raised in its turn."""
-    seen, run = [], workers.run
+    seen, run = [], workers.run_task
 
-    def spy(job, variant, seed):
+    def spy(job, task):
         if len(seen) == spy.stop_at:
             raise spy.fault
-        seen.append(seed)
-        return run(job, variant, seed)
+        seen.append(task[1])
+        return run(job, task)
 
     spy.seen, spy.stop_at = seen, None
-    monkeypatch.setattr(workers, "run", spy)
+    monkeypatch.setattr(workers, "run_task", spy)
     return spy
 
 
@@ -59,7 +66,7 @@ def test_ctrl_c_keeps_what_was_done_and_the_same_call_does_the_rest(tmp_path, ru
     assert len(stop.value.comparison.runs) == 4
     runs.stop_at = None
     resumed = into(tmp_path / "broken")
-    assert runs.seen == [0, 0, 1, 1, 2, 2]
+    assert runs.seen == [0, 0, 1, 1, *RECHECKED, 2, 2]
     whole = into(tmp_path / "whole")
     assert files(tmp_path / "broken") == files(tmp_path / "whole")
     assert resumed.history.equals(whole.history)
@@ -68,7 +75,7 @@ def test_ctrl_c_keeps_what_was_done_and_the_same_call_does_the_rest(tmp_path, ru
 def test_more_seeds_add_to_a_folder_and_anything_else_is_refused(tmp_path, runs):
     into(tmp_path, seeds=2)
     into(tmp_path)
-    assert runs.seen == [0, 0, 1, 1, 2, 2]
+    assert runs.seen == [0, 0, 1, 1, *RECHECKED, 2, 2]
     before = files(tmp_path)
     for change, words in [
         ({"seeds": 2}, "other seeds"),
@@ -90,8 +97,8 @@ def test_a_folder_of_something_else_or_in_use_is_left_alone(tmp_path):
         into(tmp_path)
     with pytest.raises(ValueError, match=r"runs\.csv is not a folder"):
         into(tmp_path / "runs.csv" / "deeper")
-    folders = [ResultFolder(tmp_path / "busy", {"seeds": 1}) for _ in range(2)]
-    with folders[0], pytest.raises(ValueError, match="Another command"), folders[1]:
+    claims = [ResultFolder(tmp_path / "busy", {"seeds": 1}).claim({}, list) for _ in range(2)]
+    with claims[0], pytest.raises(ValueError, match="Another command"), claims[1]:
         pass
 
 
@@ -146,7 +153,7 @@ def test_a_run_that_raises_is_shown_everywhere_and_tried_again(tmp_path, runs):
     )
     assert "RuntimeError: a &lt;b&gt;drought" in (tmp_path / "report.html").read_text()
     into(tmp_path, settings={"fails_at": 1})
-    assert runs.seen[6:] == [1, 1]
+    assert runs.seen[6:] == [*RECHECKED, 1, 1]
 
 
 def test_users_text_stays_text(tmp_path):
@@ -192,3 +199,110 @@ def test_a_full_disk_damages_no_earlier_file(tmp_path):
     assert {name for name in before if after[name] != before[name]} == {"experiment.json"}
     assert not list(Path(tmp_path).glob(".*"))
     assert into(tmp_path, seeds=30).runs.equals(into(tmp_path / "anew", seeds=30).runs)
+
+
+class Reader(mesa.Model):
+    def __init__(self, read, rng=None):
+        super().__init__(rng=rng)
+        self.read, self.seed = read, rng
+
+    def step(self):
+        # Only a later seed reads, so that neither the rehearsal nor the recheck can see it.
+        self.x = self.read() if self.seed == 1 else 0
+
+
+def reading(out, read, **options):
+    return into(out, Reader, settings={"read": read}, metrics="x", steps=1, **options)
+
+
+def read_or_zero():
+    try:
+        return int(Path("data/other.txt").read_text())
+    except OSError:
+        return 0
+
+
+@pytest.mark.parametrize(
+    ("read", "changed"),
+    [
+        (lambda: int(Path("data/n.txt").read_text()), "n.txt"),
+        (lambda: np.loadtxt("data/n.txt").item(), "n.txt"),
+        (lambda: pd.read_csv("data/n.txt", header=None).iloc[0, 0], "n.txt"),
+        (lambda: len(list(Path("data").glob("*"))), "other.txt"),
+        (read_or_zero, "other.txt"),
+    ],
+    ids=["text", "numpy", "pandas", "listing", "missing"],
+)
+def test_a_change_to_a_file_that_any_run_read_is_noticed(read, changed, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("data").mkdir()
+    Path("data/n.txt").write_text("1")
+    reading("out", read)
+    reading("out", read, seeds=4)
+    Path("data", changed).write_text("2")
+    with pytest.raises(ValueError, match=r"from before a change to .*data"):
+        reading("out", read, seeds=4)
+    found = reading(Destination("out", or_next=True, figures=lambda _: {}), read, seeds=4)
+    assert (found.folder.name, found.runs["x"].max()) == ("out-2", 2)
+
+
+def test_a_file_that_runs_write_is_no_input(tmp_path, monkeypatch):
+    def log():
+        Path("log.txt").write_text(str(os.urandom(8)))
+        return bool(Path("log.txt").read_text())
+
+    monkeypatch.chdir(tmp_path)
+    reading("out", log)
+    Path("log.txt").unlink()
+    assert len(reading("out", log, seeds=4).runs) == 4
+
+
+def test_a_file_that_changes_during_an_experiment_stops_it(tmp_path):
+    class Steady(mesa.Model):
+        def step(self):
+            self.x = int((tmp_path / "n.txt").read_text())
+
+    (tmp_path / "n.txt").write_text("1")
+    with pytest.raises(ValueError, match=r"n\.txt has changed while the experiment ran"):
+        into(
+            tmp_path / "out",
+            Steady,
+            metrics="x",
+            steps=1,
+            progress=lambda done, total: (tmp_path / "n.txt").write_text("22"),
+        )
+
+
+def test_a_change_that_no_file_shows_is_noticed(tmp_path, monkeypatch):
+    class Surrounded(mesa.Model):
+        x = property(lambda self: len(os.environ["WEATHER"]))
+
+    monkeypatch.setenv("WEATHER", "dry")
+    into(tmp_path, Surrounded, metrics="x", steps=1)
+    monkeypatch.setenv("WEATHER", "rainy")
+    with pytest.raises(ValueError, match="whose x would now be different"):
+        into(tmp_path, Surrounded, metrics="x", steps=1, seeds=4)
+
+
+def test_a_notebooks_constants_count_and_its_other_names_do_not(monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", notebook := types.ModuleType("__main__"))
+    exec("class M:\n def step(self): self.model = [RATE for _ in 'x']", vars(notebook))
+    hashes = []
+    for notebook.RATE, notebook.model in [(1, "first"), (1, "second"), (2, "second")]:
+        hashes.append(Fingerprint().of(notebook.M))
+    assert hashes[0] == hashes[1] != hashes[2]
+
+
+@pytest.mark.parametrize("or_next", [False, True])
+def test_a_folder_that_is_taken_during_the_rehearsal_is_not_mixed(or_next, tmp_path):
+    place = Destination(tmp_path / "out", or_next, figures=lambda _: {})
+
+    class Slow(Meadow):
+        def __init__(self, days, rng):
+            super().__init__(days=days, rng=rng)
+            if days == 9 and not place.path.exists():
+                into(place, Slow, ["learning"], settings={"days": 2})
+
+    with contextlib.nullcontext() if or_next else pytest.raises(ValueError, match="other settings"):
+        assert into(place, Slow, ["learning"], settings={"days": 9}).folder.name == "out-2"
+    assert set(pd.read_csv(place.path / "runs.csv")["days"]) == {2}

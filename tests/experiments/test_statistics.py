@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from mesa_layered import Comparison, compare
-from mesa_layered.experiments import statistics
+from mesa_layered.experiments.results import statistics
 from tests.experiments.meadow import Meadow
 
 
@@ -25,14 +25,16 @@ def test_the_summary_has_the_mean_and_the_mean_of_the_middle_half():
     assert (many.mean, many.iqm, many.seeds) == (16, 4.5, 8)
     assert many.low < 16 < many.high
     assert many.iqm_low < 4.5 < many.iqm_high
-    assert (one.mean, pd.isna(one.low), flat.low, flat.high) == (1, True, 2, 2)
+    assert (one.mean, pd.isna(one.low), many.median) == (1, True, 4.5)
+    assert (flat.mean, flat.observations, pd.isna(flat.low)) == (2, 1, True)
 
 
 def test_the_interval_of_20_seeds_is_as_wide_as_students():
     values = np.random.default_rng(0).normal(size=20)
     low, high = stats.ttest_1samp(values, 0).confidence_interval()
-    assert statistics.centres(values)[1:3] == pytest.approx((low, high), abs=0.05 * (high - low))
-    assert statistics.centres(values)[-1] == pytest.approx((high - low) / 2)
+    (row,) = of(a=values).summary().itertuples()
+    assert (row.low, row.high) == pytest.approx((low, high), abs=0.05 * (high - low))
+    assert row.margin == pytest.approx((high - low) / 2)
 
 
 def test_a_difference_by_hand():
@@ -55,7 +57,8 @@ def test_holms_correction_by_hand():
 @pytest.mark.parametrize(("gap", "least", "most"), [(0, 0.03, 0.065), (1, 0.95, 1)])
 def test_false_alarms_are_rare_and_a_real_gap_is_found(gap, least, most):
     gaps = np.random.default_rng(1).normal(gap, 1, (2000, 20))
-    assert least <= (statistics.paired_p(gaps, 999) <= statistics.ALPHA).mean() <= most
+    alarms = [statistics.paired_p(trial, 999) <= statistics.ALPHA for trial in gaps]
+    assert least <= np.mean(alarms) <= most
 
 
 NOISE = np.random.default_rng(0).normal(size=(3, 20))
@@ -100,3 +103,52 @@ def test_two_seeds_get_students_interval():
     assert summary[["low", "high"]].iloc[0].tolist() == pytest.approx(
         [2 - 12.706, 2 + 12.706], abs=1e-3
     )
+
+
+def test_runs_that_repeat_each_other_count_once():
+    few, many = (of(a=np.tile(NOISE[0, :7], n), b=np.tile(NOISE[1, :7], n)) for n in (1, 3))
+    for table in (Comparison.summary, Comparison.differences):
+        assert np.allclose(table(many)[["low", "high"]], table(few)[["low", "high"]])
+    assert many.differences()["p"].equals(few.differences()["p"])
+    assert "21 seeds gave only 3 different" in of(a=[*NOISE[0, :3]] * 7, b=[0] * 21).verdict()
+
+
+def test_counts_that_tie_by_chance_all_count():
+    (row,) = of(a=[0.1] * 19 + [0.3], b=[0.3] * 20).differences().itertuples()
+    assert (row.observations, row.p < 0.001) == (20, True)
+
+
+def test_a_metric_at_its_limit_earns_a_p_value_only_if_the_runs_differ():
+    rows = pd.DataFrame({"policy": ["a", "b"] * 8, "seed": np.arange(16) // 2, "won": [1, 0] * 8})
+    assert (
+        "'a' beats 'b'"
+        in Comparison.from_rows(rows.assign(x=NOISE[0, :16]), ["won", "x"]).verdict()
+    )
+    assert "no p-value" in Comparison.from_rows(rows.assign(x=1), ["won", "x"]).verdict()
+
+
+def test_intervals_keep_to_what_is_possible():
+    (wins,) = of(a=[1] * 9 + [0]).summary().itertuples()
+    wilson = stats.binomtest(9, 10).proportion_ci(method="wilson")
+    assert (wins.low, wins.high) == pytest.approx(wilson)
+
+    class Share(mesa.Model):
+        metric_ranges = {"x": (0, 1)}  # noqa: RUF012
+
+        def __init__(self, sign, rng):
+            super().__init__(rng=rng)
+            self.x = self.y = 0.5 + sign * (0.2 + rng / 4)
+
+    metrics, policies = {"renamed": "x", "y": "y"}, {"up": {"sign": 1}, "down": {"sign": -1}}
+    options = {"seeds": 2, "steps": 1, "metrics": metrics, "progress": False}
+    found = compare(Share, policies, metric_ranges={"y": (0, np.inf)}, **options)
+    assert found.summary()["low"].tolist() == [0] * 4
+    assert (found.summary()["high"] == 1).tolist() == [True, False] * 2
+    assert found.differences(metric="renamed")[["low", "high"]].to_numpy().tolist() == [[-1, 1]]
+
+
+def test_skewed_runs_are_covered_and_raise_few_false_alarms():
+    trials, mean = np.random.default_rng(0).lognormal(size=(400, 20)), np.exp(0.5)
+    ends = np.array([statistics.centres(values, values)[1:3] for values in trials])
+    assert ((ends[:, 0] < mean) & (mean < ends[:, 1])).mean() > 0.9
+    assert np.mean([statistics.paired_p(x - mean, 999) <= 0.05 for x in trials]) < 0.09

@@ -1,4 +1,9 @@
+import contextlib
+import contextvars
+import enum
 import json
+import shutil
+from functools import partial
 from pathlib import Path
 
 import mesa
@@ -8,6 +13,8 @@ from hypothesis import strategies as st
 
 from mesa_layered import (
     CaseLearner,
+    Layer,
+    LayerStack,
     NetworkLearner,
     NetworkPreset,
     TableLearner,
@@ -18,10 +25,11 @@ from mesa_layered import (
     train,
 )
 from mesa_layered.experiments import training
-from mesa_layered.experiments.run import training_seed
+from mesa_layered.experiments._execution.run import training_seed
+from mesa_layered.experiments.policy_state import PolicyFile
 from mesa_layered.pursuit import PursuitModel
 from mesa_layered.rescue import RescueModel, generate_city, neuro_fuzzy
-from tests.experiments.meadow import Meadow
+from tests.experiments.meadow import Forager, Meadow, mean_meal
 
 SAVED = Path(__file__).with_name("saved")
 
@@ -117,14 +125,14 @@ def test_training_that_is_stopped_at_every_checkpoint_ends_the_same(
     model, options, tmp_path, monkeypatch
 ):
     whole = train(model, out=tmp_path / "whole.json", progress=False, **options).read_bytes()
-    save = training._Trainer._save
+    save = training._Trainer._save_checkpoint
 
     def save_and_stop(*arguments):
         save(*arguments)
         raise KeyboardInterrupt
 
     monkeypatch.setattr(training, "_CHECKPOINT_SECONDS", -1)
-    monkeypatch.setattr(training._Trainer, "_save", save_and_stop)
+    monkeypatch.setattr(training._Trainer, "_save_checkpoint", save_and_stop)
     stops = 0
     while not (tmp_path / "broken.json").exists():
         try:
@@ -256,3 +264,110 @@ def test_files_of_format_1_still_load():
         pursuit = PursuitModel(predators=1, cap=4, generations=3)
         pursuit.resume(state["within"]["model"])
     assert pursuit.cycles == 600
+
+
+def test_a_checkpoint_of_format_1_is_taken_up_and_can_be_loaded(tmp_path, monkeypatch):
+    shutil.copy(SAVED / "team.json.checkpoint", tmp_path / "policy.json.checkpoint")
+    options = {"out": tmp_path / "policy.json", "progress": False}
+    settings = {"predators": 1, "cap": 4, "generations": 3}
+    load_policy(model := PursuitModel(**settings), tmp_path / "policy.json.checkpoint")
+    assert model.predators[0].learner.size > 0
+    with pytest.raises(ValueError, match="other settings"):
+        train(PursuitModel, settings=settings | {"generations": 4}, **options)
+    resumed, resume = [], PursuitModel.resume
+    monkeypatch.setattr(PursuitModel, "resume", lambda *x: resumed.append(resume(*x)))
+    train(PursuitModel, settings=settings, **options)
+    assert (len(resumed), [file.name for file in tmp_path.iterdir()]) == (1, ["policy.json"])
+
+
+class Season(enum.Enum):
+    DRY = 1
+
+
+class Noting(Meadow):
+    def __init__(self, note=None, rng=None):
+        super().__init__(days=2, rng=rng)
+        self.note = note
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        True,
+        (1, [2.5, {3: None}]),
+        Season.DRY,
+        Forager,
+        mean_meal,
+        Path("a"),
+        NetworkPreset(hidden=2),
+    ],
+    ids=lambda note: type(note).__name__,
+)
+def test_a_file_is_tested_with_the_arguments_that_it_was_trained_with(note, tmp_path):
+    file = train(Noting, {"note": note}, out=tmp_path / "a.json", progress=False)
+    further = train(Noting, file, out=tmp_path / "b.json", progress=False)
+    metrics = {"same": lambda model: model.note == note}
+    assert quietly(Noting, [file, further], metrics=metrics, seeds=1).runs["same"].all()
+    assert not quietly(Noting, [file], metrics=metrics, settings={"note": 0}).runs["same"].any()
+
+
+@pytest.mark.parametrize(
+    "note", [lambda: 0, range(3), shutil.rmtree], ids=["lambda", "range", "library"]
+)
+def test_an_argument_that_a_file_cannot_hold_is_asked_for(note, tmp_path):
+    file = train(Noting, {"note": note}, out=tmp_path / "a.json", progress=False)
+    with pytest.raises(ValueError, match=r"trained with an argument note.* Give note as a setting"):
+        quietly(Noting, [file])
+    assert len(quietly(Noting, [file], settings={"note": [note]}).runs) == 6
+
+
+def test_two_trainings_into_one_file_lose_nothing(tmp_path):
+    path, refusals = tmp_path / "team.json", []
+
+    def interfere(model):
+        try:
+            train(Meadow, out=path, progress=False)
+        except ValueError as error:
+            refusals.append(str(error))
+        save_policy(Meadow(foragers=1), path)
+
+    class Watched(Meadow):
+        def step(self):
+            super().step()
+            if self.day == 5:
+                contextvars.Context().run(interfere, self)
+
+    with pytest.raises(ValueError, match=r"This policy is in .*team-2\.json"):
+        train(Watched, out=path, progress=False)
+    assert ["Another command is writing" in refusal for refusal in refusals] == [True]
+    sizes = [len(PolicyFile.read(file).state.learners) for file in sorted(tmp_path.iterdir())]
+    assert sizes == [4, 1]
+
+
+def test_training_notices_a_change_to_a_file_that_it_read(tmp_path):
+    class Fed(Meadow):
+        def step(self):
+            super().step()
+            if self.day == 5:
+                self.effort = int((tmp_path / "effort.txt").read_text())
+
+    (tmp_path / "effort.txt").write_text("1")
+    train(Fed, out=tmp_path / "team.json", progress=False)
+    (tmp_path / "effort.txt").write_text("2")
+    with pytest.raises(ValueError, match=r"other content of .*effort\.txt"):
+        train(Fed, out=tmp_path / "team.json", progress=False)
+
+
+@pytest.mark.parametrize("name", ["policy.json", "stack.json", "policy.json.checkpoint"])
+def test_a_file_is_replaced_only_by_its_own_kind(name, tmp_path):
+    stack = LayerStack([Layer("y", lambda x: x)], inputs=["x"])
+    for kind, save in {
+        "stack.json": stack.save,
+        "policy.json": partial(save_policy, Meadow()),
+    }.items():
+        path = Path(shutil.copy(SAVED / name, tmp_path))
+        with (
+            contextlib.nullcontext() if kind == name else pytest.raises(ValueError, match="exists")
+        ):
+            save(path)
+        assert (path.read_bytes() == (SAVED / name).read_bytes()) == (kind != name)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from mesa_layered import compare
-from mesa_layered.experiments.folder import ResultFolder
+from mesa_layered.experiments._execution.store import ResultFolder
 from mesa_layered.rescue import RescueModel
 from tests.experiments.meadow import Meadow
 from tests.rescue.towns import write_legacy

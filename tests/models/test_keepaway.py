@@ -1,3 +1,4 @@
+import copy
 import math
 
 import mesa
@@ -7,7 +8,7 @@ import pytest
 from mesa_layered import compare, load_policy, save_policy
 from models.keepaway import physics
 from models.keepaway.match import Match
-from models.keepaway.model import KEEPERS, Keepaway
+from models.keepaway.model import KEEPERS, POLICIES, Keepaway
 from models.keepaway.play import HOLD, LOOSE, OVER
 
 BRIEFLY = {"rounds": 2, "episodes": 20, "test_episodes": 20}
@@ -91,3 +92,40 @@ def test_a_loaded_stack_is_frozen_and_scores_as_it_did(tmp_path):
     fresh.run_model()
     assert fresh.hold_time == trained.hold_time
     assert fresh.ball.position.tolist() == fresh.match.pitch.places[-1:].view(float).tolist()
+
+
+@pytest.mark.parametrize("keepers", [3, 4])
+def test_a_keeper_that_only_holds_from_any_moment_loses_the_ball_within_10_seconds(keepers):
+    model, moments = Keepaway(**POLICIES["tuned-rule"], keepers=keepers), np.random.default_rng(0)
+    match, longest = model.match, 0
+    for seed, moment in enumerate(moments.integers(100, size=1500)):
+        match.start(seed)
+        while match.holder != OVER and match.ticks < moment:
+            match.play(model.keepers[match.holder].choose(match.state()))
+        start = match.ticks
+        while match.holder != OVER:
+            match.state()
+            match.play(HOLD)
+        longest = max(longest, match.ticks - start)
+        assert match.stalled_ticks == 0
+    assert 10 < longest <= 100
+
+
+@pytest.mark.parametrize(("ticks", "stalled"), [(49, 0), (50, 50), (60, 60)])
+def test_a_hold_stalls_after_5_seconds_with_no_taker_near(ticks, stalled):
+    match = arranged(-8 + 8j, 0, 8 + 8j, 0, 0, 0.5)
+    for _ in range(ticks):
+        match.pitch.places[3:5] = -9 - 9j, 9 - 9j
+        match.state()
+        match.play(HOLD, most_ticks=1)
+    assert match.stalled_ticks == stalled
+
+
+@pytest.mark.parametrize("policy", ["td", "stack-together"])
+def test_a_copy_plays_on_as_the_original(policy):
+    model = Keepaway(policy=policy, **BRIEFLY, rng=0)
+    model.step()
+    twin = copy.deepcopy(model)
+    twin.run_model()
+    model.run_model()
+    assert (twin.hold_time, *twin.ball.position) == (model.hold_time, *model.ball.position)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import platformdirs
 
+from mesa_layered.experiments._execution.inputs import unwatched
 from mesa_layered.kernels import source_hash
 from mesa_layered.layers import LayerStack
 from mesa_layered.rescue.city import City
@@ -29,6 +30,7 @@ def neuro_fuzzy(map: CitySource = None) -> LayerStack:
 
 
 @functools.lru_cache(maxsize=4)
+@unwatched()  # the cache is no input of an experiment
 def _trained(city: City) -> LayerStack:
     stack, path, log = paper_stack(city), _path_for(city), logging.getLogger("mesa_layered")
     try:

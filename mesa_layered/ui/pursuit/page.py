@@ -2,7 +2,7 @@
 
 from types import MappingProxyType
 
-from mesa_layered.experiments.plan import read_policies
+from mesa_layered.experiments._execution.plan import read_policies
 from mesa_layered.learners.presets import PRESETS
 from mesa_layered.pursuit import PursuitModel
 from mesa_layered.pursuit.prey import PREY_HABITS

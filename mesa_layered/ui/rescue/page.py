@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any
 
-from mesa_layered.experiments.plan import read_policies
+from mesa_layered.experiments._execution.plan import read_policies
 from mesa_layered.layers import FuzzySystem, LayerStack
 from mesa_layered.rescue import RescueModel
 from mesa_layered.ui.fields import Choice, Field, Flag, Folder, Number
@@ -22,18 +22,14 @@ class EditRules:
 
     texts: Mapping[str, str]
 
-    def __call__(self, model: Any) -> None:
-        """See `Change`."""
-        model.stack = self.of(model.stack)
-
-    def of(self, stack: LayerStack) -> LayerStack:
-        """Return a stack with the rules."""
-        for name, system in _systems(stack).items():
+    def __call__(self, stack: LayerStack, name: str = "stack") -> LayerStack:
+        """Return a stack with the rules. See `StackEdit`."""
+        for layer, system in _systems(stack).items():
             try:
-                edited = system.replace(rules=self.texts.get(name, system.rules))
+                edited = system.replace(rules=self.texts.get(layer, system.rules))
             except ValueError as error:
-                raise ValueError(f"In the rules of {name}: {error}") from None
-            stack = stack.replace(name, method=edited)
+                raise ValueError(f"In the rules of {layer}: {error}") from None
+            stack = stack.replace(layer, method=edited)
         return stack
 
 
@@ -89,11 +85,11 @@ class RescuePage(WorldPage[RescueShow]):
         if (show := self.show) is None or show.stack is None:
             raise ValueError("This policy has no fuzzy rules.")
         edit, original = EditRules(texts), show.setup.policy.removesuffix(_EDITED)
-        edit.of(show.stack)  # a mistake is refused at once
+        edit(show.stack)  # a mistake is refused at once
         policy, name = self.setup.policies[original], original + _EDITED
         self._drafts.pop(show.setup.policy, None)
         self._drafts.pop(name, None)
-        policies = {**self.setup.policies, name: policy._replace(changes=(*policy.changes, edit))}
+        policies = {**self.setup.policies, name: policy.but(edits=(edit,))}
         self.change(self.setup.but(policies=policies, policy=name))
 
     def do_ignite(self) -> None:

@@ -1,35 +1,40 @@
 """A hash of code and values as they are in memory, to tell one experiment from another.
 
-Files on disk would not do: a notebook has none, and a module may be older than its file.
+Files on disk are not enough: a notebook has none, and a module may be older than its file.
 """
 
-import dis
+import contextlib
 import functools
 import hashlib
+import io
 import os
-import site
 import sys
-import sysconfig
 import types
-from collections.abc import Iterator, Mapping, Set
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import pandas as pd
+
+from mesa_layered.experiments._user_code import is_users
+from mesa_layered.layers import LayerStack
+from mesa_layered.learners.row_learner import RowLearner
+
+_LOCATIONS = ("__file__", "__path__", "__package__", "_cloudpickle_submodules")
 
 
 class Fingerprint:
     """Follows users' code to all that it refers to. A library counts by its name and version.
 
+    A function refers to what cloudpickle would send with it to a worker.
+
     Attributes:
         modules: The users' modules that were met.
-        codes: The code of their functions.
     """
 
     def __init__(self) -> None:
         self.modules: set[types.ModuleType] = set()
-        self.codes: list[types.CodeType] = []
         self._known: dict[int, tuple[Any, str]] = {}
 
     def of(self, value: Any) -> str:
@@ -50,8 +55,13 @@ class Fingerprint:
             case type() | types.FunctionType() | types.ModuleType() | types.BuiltinFunctionType():
                 yield from self._code_parts(value)
             case types.CodeType():
-                self.codes.append(value)
-                yield from (value.co_code, value.co_names, value.co_consts)
+                yield from (value.co_code, value.co_names, value.co_varnames, value.co_consts)
+            case types.CellType():
+                yield from [] if value == types.CellType() else [value.cell_contents]
+            case RowLearner():
+                yield from (type(value), value.frozen, value.to_data())  # type: ignore[attr-defined]
+            case LayerStack():
+                yield from (value.layers, value.inputs, value.links, value.frozen)
             case property():
                 yield from (value.fget, value.fset)
             case staticmethod() | classmethod():
@@ -59,7 +69,7 @@ class Fingerprint:
             case functools.cached_property():
                 yield value.func
             case os.PathLike():
-                yield from (os.fspath(value), *contents_of(Path(value)))
+                yield os.fspath(value)
             case np.ndarray() | np.generic() if value.dtype != object:
                 # Field by field, since the padding of a record holds arbitrary bytes.
                 yield from (str(value.dtype), value.shape)
@@ -73,7 +83,7 @@ class Fingerprint:
             case Set():
                 yield from sorted(map(self.of, value))
             case Mapping():
-                yield from value.items()
+                yield from (x for x in value.items() if not _is_location(x[0]))
             case list() | tuple():
                 yield from value
             case _:
@@ -95,7 +105,7 @@ class Fingerprint:
         module = value if is_module else sys.modules.get(name)
         yield getattr(value, "__qualname__", name)
         if isinstance(value, types.FunctionType):  # a library's decorator may hold a user's code
-            yield from (value.__defaults__, value.__kwdefaults__, _cells(value))
+            yield from (value.__defaults__, value.__kwdefaults__, value.__closure__)
         if module is not None and not is_users(module):
             yield (
                 name,
@@ -104,7 +114,9 @@ class Fingerprint:
             return
         self.modules |= {module} if module else set()
         if isinstance(value, types.FunctionType):
-            yield from (value.__code__, *_references(value.__code__, value.__globals__))
+            with by_value([module] if module else []):
+                reduced = cloudpickle.Pickler(io.BytesIO()).reducer_override(value)
+            yield value.__code__ if reduced is NotImplemented else reduced
         elif not isinstance(value, types.BuiltinFunctionType):
             yield getattr(value, "__bases__", ())
             for key, part in list(vars(value).items()):
@@ -112,46 +124,20 @@ class Fingerprint:
                     yield key, part
 
 
-def is_users(module: types.ModuleType) -> bool:
-    """Tell whether a module is the user's own, and so may be edited or missing on a worker."""
-    if module.__name__.partition(".")[0] in ("mesa", "mesa_layered"):
-        return False
-    place = getattr(module, "__file__", None) or next(iter(getattr(module, "__path__", ())), None)
-    return module.__name__ == "__main__" or _is_users_file(place)
+def _is_location(key: Any) -> bool:
+    """Tell whether a key says where a module lies, which changes no result."""
+    return isinstance(key, str) and key in _LOCATIONS
 
 
-def contents_of(path: Path) -> list[str]:
-    """Return a hash of the file at a path, or of each file in the folder there."""
-    hashes = []
-    for file in sorted(path.iterdir()) if os.path.isdir(path) else [path]:  # noqa: PTH112
-        if os.path.isfile(file):  # noqa: PTH113  # unlike Path's, this bears any text
-            with file.open("rb") as stream:
-                hashes.append(hashlib.file_digest(stream, "sha256").hexdigest()[:16])
-    return hashes
-
-
-@functools.cache
-def _is_users_file(file: str | None) -> bool:
-    libraries = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    if file is None or not Path(file).exists():
-        return False
-    path = Path(file).resolve()
-    installed = any(path.is_relative_to(Path(folder).resolve()) for folder in libraries)
-    return not installed and "site-packages" not in path.parts
-
-
-def _cells(function: types.FunctionType) -> list[Any]:
-    return [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
-
-
-def _references(code: types.CodeType, namespace: dict[str, Any]) -> Iterator[Any]:
-    """Yield the globals that code reads, and the users' files that it imports as it runs."""
-    for instruction in dis.get_instructions(code):
-        name = instruction.argval
-        if instruction.opname in ("LOAD_GLOBAL", "LOAD_NAME") and name in namespace:
-            yield namespace[name]
-        elif instruction.opname == "IMPORT_NAME":
-            home = Path(namespace.get("__file__", ".")).parent
-            yield contents_of(home / f"{name.replace('.', '/')}.py")
-        elif isinstance(name, types.CodeType):
-            yield from _references(name, namespace)
+@contextlib.contextmanager
+def by_value(modules: Iterable[types.ModuleType]) -> Iterator[None]:
+    """In a ``with`` block, let cloudpickle take the code of some modules along."""
+    already = (*cloudpickle.list_registry_pickle_by_value(), "__main__")
+    chosen = [x for x in modules if x.__name__ not in already and sys.modules.get(x.__name__) is x]
+    for module in chosen:
+        cloudpickle.register_pickle_by_value(module)
+    try:
+        yield
+    finally:
+        for module in chosen:
+            cloudpickle.unregister_pickle_by_value(module)

@@ -7,26 +7,22 @@ import math
 import os
 import pickle
 import signal
-import sys
 import threading
 import time
 import warnings
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import cloudpickle
 import joblib
 import mesa
 
 from mesa_layered import checks
-from mesa_layered.experiments.fingerprint import Fingerprint
-from mesa_layered.experiments.plan import Job
-from mesa_layered.experiments.run import Outcome, run
+from mesa_layered.experiments._execution.fingerprint import Fingerprint, by_value
+from mesa_layered.experiments._execution.plan import Job
+from mesa_layered.experiments._execution.run import Outcome, Task, run_task
 from mesa_layered.kernels import source_hash
-
-Task: TypeAlias = tuple[int, int]
-"""The number of a variant, and a seed."""
 
 # Workers take a few seconds to start, so a job with less than this left does without them.
 _WORTH_WORKERS = 8.0
@@ -67,12 +63,13 @@ class Workers:
         """Yield each task with its outcome, in any order."""
         waiting, packed = iter(tasks), None
         if self._client is None:
-            for index, (variant, seed) in enumerate(tasks):
+            for index, task in enumerate(tasks):
                 if self._processes(len(tasks) - index) > 1 and (packed := self._try_to_pack(job)):
                     break
                 start = time.perf_counter()
-                outcome = run(job, job.variants[variant], seed)
-                self._done, self._left = self._done + 1, self._left - 1
+                outcome = run_task(job, task)
+                self._done += 2 if task in job.repeated else 1
+                self._left -= 1
                 self._seconds += time.perf_counter() - start
                 yield next(waiting), outcome
         if rest := list(waiting):
@@ -163,18 +160,11 @@ def _pack(job: Job) -> bytes:
     """Pickle a job with the user's code inside, so that workers run just what is loaded here."""
     fingerprint = Fingerprint()
     fingerprint.of(job)
-    by_value = cloudpickle.list_registry_pickle_by_value()
-    modules = [m for m in fingerprint.modules if m.__name__ not in (*by_value, "__main__")]
-    modules = [module for module in modules if sys.modules.get(module.__name__) is module]
-    for module in modules:
-        cloudpickle.register_pickle_by_value(module)
     try:
-        return cloudpickle.dumps(job)
+        with by_value(fingerprint.modules):
+            return cloudpickle.dumps(job)
     except (TypeError, pickle.PicklingError, RecursionError) as error:
         raise ValueError(f"The model cannot be sent to workers: {error}. Use one job.") from None
-    finally:
-        for module in modules:
-            cloudpickle.unregister_pickle_by_value(module)
 
 
 _unpack = functools.lru_cache(maxsize=1)(pickle.loads)
@@ -183,7 +173,7 @@ _unpack = functools.lru_cache(maxsize=1)(pickle.loads)
 def _run_batch(packed: bytes, tasks: list[Task]) -> list[tuple[Task, Outcome]]:
     with _ONE_AT_A_TIME:
         job = _unpack(packed)
-        return [(task, run(job, job.variants[task[0]], task[1])) for task in tasks]
+        return [(task, run_task(job, task)) for task in tasks]
 
 
 def _run_timed(packed: bytes, tasks: list[Task], versions: str) -> tuple[Any, float]:

@@ -13,22 +13,31 @@ import numpy as np
 import pandas as pd
 
 from mesa_layered import checks
-from mesa_layered.experiments.comparison import Comparison, labelled
-from mesa_layered.experiments.folder import ResultFolder
-from mesa_layered.experiments.loading import ModelSource, model_class_from
-from mesa_layered.experiments.plan import (
+from mesa_layered.experiments._execution.inputs import users_modules, watching
+from mesa_layered.experiments._execution.plan import (
     MAX_RUNS,
     MAX_SEED,
     Job,
     Metrics,
     Policies,
+    Settings,
     plan_variants,
+    read_metrics,
     read_policies,
 )
-from mesa_layered.experiments.provenance import describe, python_command
-from mesa_layered.experiments.rehearsal import rehearse
-from mesa_layered.experiments.run import Outcome
-from mesa_layered.experiments.workers import Task, Workers
+from mesa_layered.experiments._execution.provenance import describe, python_command
+from mesa_layered.experiments._execution.rehearsal import rehearse
+from mesa_layered.experiments._execution.run import NotRepeatableError, Outcome, Task
+from mesa_layered.experiments._execution.store import ResultFolder
+from mesa_layered.experiments._execution.workers import Workers
+from mesa_layered.experiments.comparison import Comparison
+from mesa_layered.experiments.model_interface import (
+    ModelSource,
+    declared_lower_is_better,
+    declared_ranges,
+    model_class_from,
+)
+from mesa_layered.experiments.results.measurements import Ranges, checked_ranges, labelled
 from mesa_layered.progress import progress_bar
 
 
@@ -55,9 +64,10 @@ def compare(
     *,
     seeds: int = 20,
     first_seed: int = 0,
-    settings: Mapping[str, Any] | None = None,
+    settings: Settings = None,
     metrics: Metrics = None,
     lower_is_better: Collection[str] | None = None,
+    metric_ranges: Ranges | None = None,
     baseline: str | None = None,
     steps: int | None = None,
     train_runs: int = 0,
@@ -68,7 +78,8 @@ def compare(
 ) -> Comparison:
     """Run a model with each policy on the same seeds.
 
-    A run that raises an error is listed in the result's ``failures``, and the others go on.
+    A run that raises an error is listed in the result's ``failures``, and the others go on. One
+    run of each policy is done twice, and a model that does not repeat is refused.
 
     Args:
         model: A Mesa model class that takes ``rng`` or ``seed``, or ``"path/to/model.py:Class"``.
@@ -77,12 +88,16 @@ def compare(
         seeds: How many seeds to run.
         first_seed: The first of them.
         settings: More arguments for the model, or names such as ``"learner.exploration"``.
-            A list, tuple, range or 1-D array is swept.
+            A list, tuple, range or 1-D array is swept. A DataFrame or a list of dicts has a row
+            for each point to run, and the results number them in the column ``point``.
         metrics: Names of collected columns or of attributes, or a dict from names to those or to
             ``f(model)``. By default the numbers in the last row of the model's ``datacollector``.
         lower_is_better: The metrics of which less is better; by default the model's attribute.
+        metric_ranges: The least and the most that a metric can be, such as ``{"share": (0, 1)}``,
+            which its intervals then keep to; by default the model's attribute.
         baseline: The policy that the verdict holds the others against; by default the best.
-        steps: The most steps in a run. By default a run lasts while ``model.running``.
+        steps: The most steps in a run. By default a run lasts while ``model.running``, and one
+            that passes 100,000 steps, or the model's ``step_limit``, is an error.
         train_runs: With 1 or more, each seed first trains through so many runs on other seeds,
             and is then tested frozen.
         out: A folder for the tables and the report. Each run is kept there as it ends, and the
@@ -92,7 +107,7 @@ def compare(
         progress: Whether to show a progress bar; or ``f(done, total)``, to call after each run.
 
     Raises:
-        ValueError, TypeError: A policy or setting is bad. No run has started then.
+        ValueError, TypeError: A policy or setting is bad, or the model does not repeat or end.
         KeyboardInterrupt: At Ctrl-C. Its ``comparison`` holds the runs that had ended.
     """
     model_class = model_class_from(model)
@@ -101,45 +116,66 @@ def compare(
     chosen = read_policies(model_class, policies)
     if baseline is not None:
         checks.one_of("baseline", baseline, chosen)
-    variants = plan_variants(model_class, chosen, settings or {}, seeds)
-    job = Job(model_class, variants, metrics, steps, train_runs)
+    place = out if out is None or isinstance(out, Destination) else Destination(out)
+    named = [lower_is_better] if isinstance(lower_is_better, str) else lower_is_better
+    with watching(place is not None) as opened:
+        variants = plan_variants(model_class, chosen, settings, seeds)
+    job = Job(model_class, variants, read_metrics(metrics), steps, train_runs)
+    repeated = frozenset((number, first_seed) for number in job.one_of_each_policy())
+    job = dataclasses.replace(job, repeated=repeated, watches_files=place is not None)
     # Seed by seed, so that the first runs give a fair estimate of the time that all will take.
     tasks = [(v, s) for s in range(first_seed, first_seed + seeds) for v in range(len(variants))]
     workers = Workers(jobs, scheduler, len(tasks))
-
     about = describe(job, seeds, first_seed)
-    place = out if out is None or isinstance(out, Destination) else Destination(out)
+    command = (place and place.command) or python_command(job, chosen, settings, about)
+    details: dict[str, Any] = {
+        "lower_is_better": declared_lower_is_better(model_class) if named is None else named,
+        "metric_ranges": _ranges(job, metric_ranges),
+        "baseline": baseline,
+        "about": about | {"command": command},
+    }
     folder = ResultFolder(Path(place.path), about, or_next=place.or_next) if place else None
-    command = (place and place.command) or python_command(job, chosen, settings or {}, about)
-    named = [lower_is_better] if isinstance(lower_is_better, str) else lower_is_better
-    assemble = functools.partial(
-        _assemble,
-        job,
-        lower_is_better=getattr(model_class, "lower_is_better", ()) if named is None else named,
-        baseline=baseline,
-        about=about | {"command": command},
-        folder=folder.path if folder else None,
-    )
-    rehearse(job, first_seed, named or (), progress is True)
+    with watching(place is not None) as rehearsed:
+        rehearse(job, first_seed, named or (), progress=progress is True)
 
-    with workers, folder or contextlib.nullcontext():
+    with workers, contextlib.ExitStack() as claimed:
+        if folder:
+            files = users_modules(model_class) | opened | rehearsed
+            recheck = functools.partial(_changes_since, workers, job)
+            claimed.enter_context(folder.claim(files, recheck))
+            details["folder"] = folder.path
         outcomes = folder.kept() if folder else {}
         try:
             _gather(workers, job, tasks, outcomes, folder, progress)
-            comparison = assemble(outcomes)
+            comparison = _assemble(job, outcomes, details)
             if place:
                 from mesa_layered.experiments.report import write_folder  # imports Matplotlib
 
                 draw = place.figures if comparison.metrics else None
                 write_folder(comparison, draw(comparison) if draw else None)
+        except NotRepeatableError:
+            if folder:
+                folder.drop_new_runs()
+            raise
         except (KeyboardInterrupt, OSError) as error:
             done = sum(not outcome.failure for outcome in outcomes.values())
-            error.comparison = assemble(outcomes) if outcomes else None  # type: ignore[union-attr]
+            error.comparison = _assemble(job, outcomes, details) if outcomes else None  # type: ignore[union-attr]
             error.add_note(_how_to_go_on(done, len(tasks), folder))
             raise
     if failed := len(comparison.failures):
         logging.getLogger("mesa_layered").warning(f"{failed} of {len(tasks)} runs failed.")
     return comparison
+
+
+def _ranges(job: Job, given: Ranges | None) -> Ranges:
+    """Return the known range of each metric, under the name that it has in the results."""
+    declared = declared_ranges(job.model_class)
+    if job.metrics is not None:
+        sources = [(name, x) for name, x in job.metrics.items() if isinstance(x, str)]
+        declared = {name: declared[source] for name, source in sources if source in declared}
+        for name in given or ():
+            checks.one_of("metric in metric_ranges:", name, job.metrics)
+    return checked_ranges({**declared, **(given or {})})
 
 
 def _gather(
@@ -150,6 +186,7 @@ def _gather(
     folder: ResultFolder | None,
     progress: bool | Callable[[int, int], object],
 ) -> None:
+    """Do the tasks that are left."""
     left = [task for task in tasks if task not in outcomes]
     bar = progress_bar(bool(progress) and not callable(progress))
     with bar, contextlib.closing(workers.run(job, left)) as finished:
@@ -163,6 +200,17 @@ def _gather(
                 progress(len(outcomes), len(tasks))
 
 
+def _changes_since(workers: Workers, job: Job, kept: dict[Task, Outcome]) -> list[str]:
+    """Do a kept run of each policy again, and return what differs.
+
+    This notices what no file shows, such as a change in an environment variable or a database.
+    """
+    once = dataclasses.replace(job, repeated=frozenset(), watches_files=False)
+    again = workers.run(once, sorted(job.repeated & kept.keys()))
+    changes = ((x, task) for task, outcome in again for x in outcome.differences(kept[task]))
+    return list(dict.fromkeys(name for name, task in changes if name not in kept[task].timings))
+
+
 def _how_to_go_on(done: int, total: int, folder: ResultFolder | None) -> str:
     if folder:
         return f"{done} of {total} runs are kept in {folder.path}. Repeat the command to go on."
@@ -172,7 +220,7 @@ def _how_to_go_on(done: int, total: int, folder: ResultFolder | None) -> str:
     )
 
 
-def _assemble(job: Job, outcomes: dict[Task, Outcome], **more: Any) -> Comparison:
+def _assemble(job: Job, outcomes: dict[Task, Outcome], details: dict[str, Any]) -> Comparison:
     settings = list(job.variants[0].settings)
     variants = pd.DataFrame(
         {"policy": [variant.policy for variant in job.variants]}
@@ -193,7 +241,8 @@ def _assemble(job: Job, outcomes: dict[Task, Outcome], **more: Any) -> Compariso
         list(metrics.columns),
         history=_history(results, labels, apart),
         failures=failures.dropna(subset="traceback").reset_index(drop=True),
-        **more,
+        timings=list(dict.fromkeys(name for result in results for name in result.timings)),
+        **details,
     )
 
 

@@ -1,26 +1,18 @@
 """Results as text: for a terminal, a spreadsheet, Markdown and LaTeX. Users' text stays text."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
-if TYPE_CHECKING:
-    from mesa_layered.experiments.comparison import Comparison
+from mesa_layered.experiments.results.measurements import Measurements, groups
 
 _FORMULA = re.compile(r"(?![-+]?[\d.]+(?:[eE][-+]?\d+)?$)\s*[-=+@]|[\t\r]")
-
-
-def groups(table: pd.DataFrame, columns: Sequence[str]) -> Iterator[tuple[Any, pd.DataFrame]]:
-    """Yield each combination of values in some columns, or in none, with its rows."""
-    yield from table.groupby([*columns], sort=False, dropna=False) if columns else [((), table)]
 
 
 def by_setting(table: pd.DataFrame, swept: Sequence[str]) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -40,7 +32,7 @@ def with_interval(mean: float, low: float, high: float, width: float | None = No
     return "{} ({} to {})".format(*(format(value, style) for value in (mean, low, high)))
 
 
-def overview(comparison: Comparison, centre: str = "mean") -> pd.DataFrame:
+def overview(comparison: Measurements, centre: str = "mean") -> pd.DataFrame:
     """Return a row of text for each policy and swept setting, with a column for each metric."""
     keys, rows = ["policy", *comparison.swept], []
     ends = ["low", "high"] if centre == "mean" else [f"{centre}_low", f"{centre}_high"]
@@ -56,7 +48,10 @@ def overview(comparison: Comparison, centre: str = "mean") -> pd.DataFrame:
             text = with_interval(middle, low, high, widths.get(metric))
             row[metric] = text + (f" of {seeds}" if 0 < seeds < most else "")
         failed = group["failed"].max()
-        rows.append(row | {"seeds": f"{most}, and {failed} failed" if failed else str(most)})
+        alike = ", all alike" if most > 1 and group["observations"].max() == 1 else ""
+        rows.append(
+            row | {"seeds": f"{most}{alike}" + (f", and {failed} failed" if failed else "")}
+        )
     return pd.DataFrame(rows) if rows else comparison.runs[keys].drop_duplicates().astype(str)
 
 
@@ -103,13 +98,13 @@ def plain_table(title: str, label: str, *headings: str, width: int | None = 13) 
     return table
 
 
-def terminal_tables(comparison: Comparison) -> Iterator[Table]:
+def terminal_tables(comparison: Measurements) -> Iterator[Table]:
     """Yield the overview, a few metrics at a time so that it fits a terminal."""
     table, keys = overview(comparison), ["policy", *comparison.swept]
     for first in range(0, len(comparison.metrics), 2):
         columns = [*keys, *comparison.metrics[first : first + 2], "seeds"]
         shown = plain_table(
-            "" if first else "Means, with their 95% intervals", *columns, width=None
+            "" if first else "Means, with their 95% confidence intervals", *columns, width=None
         )
         for row in table[columns].to_numpy():
             shown.add_row(*map(Text, row))

@@ -1,0 +1,1 @@
+"""How the runs of an experiment are planned, checked, carried out and stored."""

@@ -1,0 +1,1 @@
+"""What the runs measured: the statistics, the tables and the verdict."""
