@@ -119,9 +119,8 @@ def alarms(folder: Path) -> None:
         ("lognormal", rng.lognormal(size=shape), mean),
     ]:
         ends = pd.concat(trial.summary() for trial in _trials(results[:1]))
-        print(
-            f"{name}: the interval has the mean in {(ends.low.le(truth) & ends.high.ge(truth)).mean():.1%}"
-        )
+        is_covered = (ends["low"] <= truth) & (truth <= ends["high"])
+        print(f"{name}: the interval has the mean in {is_covered.mean():.1%}")
 
 
 def _trials(results: Any) -> Iterator[Comparison]:
