@@ -29,7 +29,7 @@ _WITHOUT_PARTS = (
     *(types.ModuleType, logging.Logger, pd.DataFrame, pd.Series, mesa.DataCollector),
     mesa.Agent,  # each is searched by itself, and only while it is in the model
 )
-_POSITION = re.compile(r"\[(-?\d+|\([^\]]*\))\]")
+_POSITION = re.compile(r"\[([-#]?\d+|\([^\]]*\))\]")
 
 
 class Place(NamedTuple):
@@ -62,10 +62,12 @@ class Found:
     Attributes:
         part: What was found.
         places: Where. Of the agents that keep it under the same name, only the first is listed.
+        is_shared: Whether several agents keep it.
     """
 
     part: Any
     places: list[Place]
+    is_shared: bool = False
 
     @property
     def home(self) -> Place:
@@ -86,9 +88,14 @@ class Inventory:
         learners: Each `Learner`, once.
         stacks: Each `LayerStack`.
         hooks: Each `Hooks`.
+        containers: The lists and dicts of the model itself that hold parts, with their places.
     """
 
     def __init__(self, model: mesa.Model | None, agents: Iterable[Any] = ()) -> None:
+        self.learners: list[Found] = []
+        self.stacks: list[Found] = []
+        self.hooks: list[Found] = []
+        self.containers: list[tuple[Place, Any]] = []
         self._found: dict[int, Found] = {}
         self._listed: set[tuple[int, type, str]] = set()
         self._models, agents = [] if model is None else [model], list(agents)
@@ -101,10 +108,15 @@ class Inventory:
         kinds = dict.fromkeys(base for x in (*self._models, *agents) for base in type(x).__mro__)
         for owner in (*agents, *(kind for kind in kinds if not _is_from(kind, "mesa", "builtins"))):
             self._search(owner, seen)
-        found = self._found.values()
-        self.learners = [x for x in found if is_learner(type(x.part))]
-        self.stacks = [x for x in found if isinstance(x.part, LayerStack)]
-        self.hooks = [x for x in found if isinstance(x.part, Hooks)]
+
+    def look_in(self, containers: Iterable[tuple[Place, Any]], part: Any) -> None:
+        """Add a part if it is in one of the ``containers`` of an earlier inventory."""
+        for place, container in containers:
+            keys = container if isinstance(container, dict) else range(len(container))
+            for key in reversed(keys):  # the newest comes last
+                if container[key] is part:
+                    return self._note(part, _inside(place, _step(key)))
+        return None
 
     def __contains__(self, part: Any) -> bool:
         return id(part) in self._found
@@ -130,13 +142,12 @@ class Inventory:
         while waiting:
             place, holder = waiting.popleft()
             for step, value in _members(holder):
-                kind = type(value)
-                if isinstance(step, mesa.Agent):  # a dict by agent is like an attribute of each
-                    inner = Place(step, f" in {place.path.lstrip('.')}")
-                else:
-                    inner = Place(place.owner, place.path + step)
+                kind, inner = type(value), _inside(place, step)
                 if _is_part(kind) or _acts(kind):
                     self._note(value, inner)
+                    is_listed = self.containers and self.containers[-1][1] is holder
+                    if in_model and isinstance(holder, dict | list) and not is_listed:
+                        self.containers.append((place, holder))
                 if _is_part(kind) or id(value) in seen:
                     continue
                 if isinstance(value, mesa.Model):
@@ -150,7 +161,30 @@ class Inventory:
     def _note(self, part: Any, place: Place) -> None:
         if (key := (id(part), type(place.owner), place.path)) not in self._listed:
             self._listed.add(key)
-            self._found.setdefault(id(part), Found(part, [])).places.append(place)
+            if id(part) not in self._found:
+                self._found[id(part)] = found = Found(part, [])
+                if is_learner(type(part)):
+                    self.learners.append(found)
+                elif isinstance(part, LayerStack):
+                    self.stacks.append(found)
+                elif isinstance(part, Hooks):
+                    self.hooks.append(found)
+            self._found[id(part)].places.append(place)
+        found = self._found[id(part)]
+        if isinstance(place.owner, mesa.Agent) and place.owner is not found.home.owner:
+            found.is_shared = True
+
+
+def _inside(place: Place, step: Any) -> Place:
+    if not isinstance(step, mesa.Agent):
+        return Place(place.owner, place.path + step)
+    if isinstance(place.owner, mesa.Agent):
+        return Place(place.owner, f"{place.path}[{_key_text(step)}]")
+    return Place(step, f" in {place.path.lstrip('.')}")  # this is like an attribute of each agent
+
+
+def _step(key: Any) -> Any:
+    return key if isinstance(key, mesa.Agent) else f"[{_key_text(key)}]"
 
 
 def _members(holder: Any) -> Iterator[tuple[Any, Any]]:
@@ -190,7 +224,7 @@ def _items(container: Any) -> Iterator[tuple[Any, Any]]:
     if any(map(_may_hold_parts, set(map(type, container.values() if is_dict else container)))):
         for key, value in list(container.items() if is_dict else enumerate(container)):
             if _may_hold_parts(type(value)):
-                yield (key if isinstance(key, mesa.Agent) else f"[{_key_text(key)}]"), value
+                yield _step(key), value
 
 
 def _key_text(key: Any) -> str:
@@ -199,11 +233,18 @@ def _key_text(key: Any) -> str:
         return f"{type(key).__name__}.{key.name}"
     if isinstance(key, tuple):
         return f"({', '.join(map(_key_text, key))})"
+    if isinstance(key, frozenset):
+        return f"({', '.join(sorted(map(_key_text, key)))})"
+    if isinstance(key, mesa.Agent):
+        return f"#{key.unique_id}"
+    if hasattr(key, "coordinate") and not isinstance(key, type):  # a cell
+        return _key_text(key.coordinate)
     if isinstance(key, np.generic):
         key = key.item()
     if key is None or isinstance(key, str | numbers.Number):
         return repr(key)
-    return getattr(key, "__name__", type(key).__name__)
+    name = getattr(key, "__name__", getattr(key, "name", None))
+    return name if isinstance(name, str) else re.sub(r" at 0x\w+", "", repr(key))
 
 
 @cached_by_class
@@ -229,11 +270,14 @@ def _acts(kind: type) -> bool:
 
 @cached_by_class
 def _slots(kind: type) -> list[str]:
-    own = [
-        base for base in kind.__mro__ if "__slots__" in vars(base) and not _is_from(base, "mesa")
+    """Return a class's slots. Of those of Mesa's cells, only ``properties`` holds users' values."""
+    return [
+        name
+        for base in kind.__mro__
+        for name, member in vars(base).items()
+        if "__slots__" in vars(base) and isinstance(member, types.MemberDescriptorType)
+        if name == "properties" or not _is_from(base, "mesa")
     ]
-    members = [item for base in own for item in vars(base).items()]
-    return [name for name, member in members if isinstance(member, types.MemberDescriptorType)]
 
 
 def _is_from(kind: type, *packages: str) -> bool:

@@ -8,7 +8,7 @@ import sys
 import sysconfig
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -28,10 +28,10 @@ def is_users(module: types.ModuleType) -> bool:
     name = names.get("__name__") or ""
     if name.partition(".")[0] in ("mesa", "mesa_layered"):
         return False
+    if name == "__main__":
+        return True
     place = names.get("__file__") or next(iter(names.get("__path__") or ()), None)
-    return name == "__main__" or (
-        isinstance(place, str) and not is_library_file(place) and Path(place).exists()
-    )
+    return place is not None and not is_library_file(str(place)) and Path(str(place)).exists()
 
 
 @functools.lru_cache(maxsize=2**14)
@@ -50,7 +50,7 @@ def _library_folders() -> list[Path]:
 
 def cached_by_class(function: Callable[[type], Result]) -> Callable[[type], Result]:
     """Remember what a function returns for recent classes."""
-    return functools.lru_cache(maxsize=4096)(function)  # type: ignore[return-value]
+    return functools.lru_cache(maxsize=4096)(function)
 
 
 def subclasses_of(base: type) -> list[type]:
@@ -58,7 +58,9 @@ def subclasses_of(base: type) -> list[type]:
     found: dict[int, type] = {}
     generation = [base]
     while generation:
-        children = itertools.chain.from_iterable(map(type.__subclasses__, generation))
+        children: Iterable[type] = itertools.chain.from_iterable(
+            map(type.__subclasses__, generation)
+        )
         generation = [found.setdefault(id(x), x) for x in children if id(x) not in found]
     return list(found.values())
 

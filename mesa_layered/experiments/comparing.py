@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import math
 import os
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
@@ -39,6 +40,8 @@ from mesa_layered.experiments.model_interface import (
 )
 from mesa_layered.experiments.results.measurements import Ranges, checked_ranges, labelled
 from mesa_layered.progress import progress_bar
+
+_MOST_RECHECKS = 8  # besides one for each policy
 
 
 @dataclasses.dataclass(frozen=True)
@@ -129,7 +132,7 @@ def compare(
     about = describe(job, seeds, first_seed)
     command = (place and place.command) or python_command(job, chosen, settings, about)
     details: dict[str, Any] = {
-        "lower_is_better": declared_lower_is_better(model_class) if named is None else named,
+        "lower_is_better": _lower_is_better(job) if named is None else named,
         "metric_ranges": _ranges(job, metric_ranges),
         "baseline": baseline,
         "about": about | {"command": command},
@@ -167,6 +170,13 @@ def compare(
     return comparison
 
 
+def _lower_is_better(job: Job) -> list[str]:
+    """Return the metrics that the model declares so, under the names that the job gives them."""
+    declared = declared_lower_is_better(job.model_class)
+    sources = {name: x for name, x in (job.metrics or {}).items() if isinstance(x, str)}
+    return [name for name in {*declared, *sources} if sources.get(name, name) in declared]
+
+
 def _ranges(job: Job, given: Ranges | None) -> Ranges:
     """Return the known range of each metric, under the name that it has in the results."""
     declared = declared_ranges(job.model_class)
@@ -201,12 +211,15 @@ def _gather(
 
 
 def _changes_since(workers: Workers, job: Job, kept: dict[Task, Outcome]) -> list[str]:
-    """Do a kept run of each policy again, and return what differs.
+    """Do some kept runs again, of each policy and of several settings, and return what differs.
 
     This notices what no file shows, such as a change in an environment variable or a database.
     """
     once = dataclasses.replace(job, repeated=frozenset(), watches_files=False)
-    again = workers.run(once, sorted(job.repeated & kept.keys()))
+    _, first_seed = min(job.repeated)
+    firsts = sorted(task for task in kept if task[1] == first_seed)
+    spread = firsts[:: -math.ceil(len(firsts) / _MOST_RECHECKS) or 1]
+    again = workers.run(once, sorted((job.repeated & kept.keys()).union(spread)))
     changes = ((x, task) for task, outcome in again for x in outcome.differences(kept[task]))
     return list(dict.fromkeys(name for name, task in changes if name not in kept[task].timings))
 

@@ -36,6 +36,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_layered import checks
+from mesa_layered.experiments._scenarios import ScenarioRecipe, scenario_base
 from mesa_layered.experiments._user_code import ExperimentError, cached_by_class, import_file
 from mesa_layered.kernels import Floats
 
@@ -47,7 +48,6 @@ STEP_LIMIT = 100_000
 
 _LONG_RUN = 2000  # steps
 _NUMBERS = (numbers.Real, np.bool_)
-_SEED_NAMES = ("rng", "seed", "scenario")
 
 
 def model_class_from(source: ModelSource) -> type[mesa.Model]:
@@ -144,16 +144,14 @@ class Recipe:
         model_class: The model.
         arguments: What its constructor gets.
         seed_name: The parameter that takes the seed, or None if there is none.
-        scenario_class: The class of its scenario, if that takes the seed.
-        scenario_fields: The values of the model's own scenario, with the settings in their place.
+        scenario: How to make its scenario, if it gets one.
         simulator_class: The event simulator that it needs, if any.
     """
 
     model_class: Any
     arguments: Mapping[str, Any]
     seed_name: str | None = None
-    scenario_class: Any = None
-    scenario_fields: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    scenario: ScenarioRecipe | None = None
     simulator_class: Any = None
 
     @property
@@ -170,9 +168,9 @@ class Recipe:
         keywords = {name: _copied(value) for name, value in self.arguments.items()}
         if self.simulator_class is not None:
             keywords["simulator"] = self.simulator_class()
-        if self.scenario_class is not None:
-            fields = {name: _copied(value) for name, value in self.scenario_fields.items()}
-            keywords["scenario"] = self.scenario_class(**fields, rng=seed)
+        if self.scenario is not None:
+            values = {name: _copied(value) for name, value in self.scenario.values.items()}
+            keywords["scenario"] = self.scenario.make(values, seed)
         if self.seed_name is not None and self.seed_name != "scenario":
             keywords[self.seed_name] = seed
         return keywords
@@ -193,7 +191,7 @@ class Builder:
     ) -> None:
         self._trial = trial
         self._model_class, self._parameters = model_class, parameters_of(model_class)
-        self._scenarios: dict[str, tuple[Any, dict[str, Any]]] = {}
+        self._scenarios: dict[str, ScenarioRecipe] = {}
         self._seed_name: str | None = None
 
     def recipe(self, arguments: Mapping[str, Any]) -> Recipe:
@@ -205,13 +203,8 @@ class Builder:
         arguments = getattr(self._model_class, "read_settings", dict)(dict(arguments))
         own, recipe = _own_parameters(self._model_class), Recipe(self._model_class, arguments)
         takes_scenario = self._takes_scenario(arguments)
-        names = [name for name in _SEED_NAMES if name in own and name != "scenario"]
-        if not names and takes_scenario:
-            names = ["scenario"]
-        if takes_any_name(self._model_class) and not own.keys() & names:
-            names = [*(name for name in ("rng", "seed") if name in self._parameters), *names]
-            names = [self._seed_name or self._find_seed_name(recipe, [*names, "rng", "seed"])]
-        recipe = recipe.but(seed_name=names[0] if names else None)
+        self._seed_name = self._seed_name or self._find_seed_name(recipe, takes_scenario)
+        recipe = recipe.but(seed_name=self._seed_name)
         has_fields = "scenario" in arguments or arguments.keys() - self._parameters.keys()
         if recipe.seed_name == "scenario" or (takes_scenario and "scenario" in own and has_fields):
             recipe = self._with_scenario(recipe)
@@ -222,60 +215,74 @@ class Builder:
 
     def setting_names(self, recipe: Recipe) -> list[str]:
         """Return the settings that the model is known to have."""
-        return [*(x for x in self._parameters if x not in ("rng", "seed")), *recipe.scenario_fields]
+        fields = recipe.scenario.defaults if recipe.scenario else ()
+        return [*(name for name in self._parameters if name not in ("rng", "seed")), *fields]
 
     def _takes_scenario(self, arguments: Mapping[str, Any]) -> bool:
         """Tell whether the model has a parameter for one of Mesa's scenarios."""
-        if "scenario" not in self._parameters or (base := _scenario_base()) is None:
+        if "scenario" not in self._parameters or (base := scenario_base()) is None:
             return False
         value = arguments.get("scenario", self._parameters["scenario"].default)
         return value is None or value is inspect.Parameter.empty or isinstance(value, base)
 
-    def _find_seed_name(self, recipe: Recipe, names: list[str]) -> str:
-        """Return the first name that the model reads from ``**kwargs`` without an error."""
-        for name in dict.fromkeys(names):
+    def _find_seed_name(self, recipe: Recipe, takes_scenario: bool) -> str | None:
+        """Return the parameter that seeds the model, by trial if there are several candidates."""
+        own = _own_parameters(self._model_class)
+        scenario = ["scenario"] if takes_scenario else []
+        names: list[str] = [name for name in ("rng", "seed") if name in own] or [
+            x for x in scenario if x in own
+        ]
+        if not names and takes_any_name(self._model_class):
+            inherited = [name for name in ("rng", "seed") if name in self._parameters]
+            names = list(dict.fromkeys([*inherited, *scenario, "rng", "seed"]))
+        if len(names) < 2:
+            return next(iter(names), None)
+        read = []
+        for name in names:
             trial = recipe.but(seed_name=(watched := WatchedName(name)))
-            if name == "scenario":
-                trial = self._with_scenario(trial)
-            if self._try(self._with_simulator(trial)) is not None and watched.was_read:
-                self._seed_name = name
-                return name
-        return names[0]  # its runs will show the fault, or that the seed changes nothing
+            trial = self._with_simulator(
+                self._with_scenario(trial) if name == "scenario" else trial
+            )
+            if (model := self._try(trial)) is not None and watched.was_read:
+                first, again, other = map(
+                    _random_states, (model, self._try(trial), self._try(trial, 1))
+                )
+                if any(first[key] == again.get(key) != other.get(key) for key in first):
+                    return name
+                read.append(name)
+        return [*read, *names][0]  # its runs will show any fault, or that the seed changes nothing
 
     def _with_scenario(self, recipe: Recipe) -> Recipe:
-        """Move the settings that are fields of the scenario into it."""
+        """Move the settings that belong to the scenario into it."""
         arguments = dict(recipe.arguments)
         if (given := arguments.pop("scenario", None)) is not None:
-            kind, fields = type(given), dict(given)
+            scenario = ScenarioRecipe.like(given)
         else:
             direct = {name: arguments[name] for name in arguments if name in self._parameters}
             if (key := repr(direct)) not in self._scenarios:
-                self._scenarios[key] = self._own_scenario(direct)
-            kind, fields = self._scenarios[key]
-        fields = {name: value for name, value in fields.items() if name != "rng"}
-        for name in (arguments.keys() & fields.keys()) - self._parameters.keys():
-            fields[name] = arguments.pop(name)
-        if not takes_any_name(kind):  # its constructor derives the others
-            fields = {name: fields[name] for name in _own_parameters(kind) if name in fields}
-        return recipe.but(arguments=arguments, scenario_class=kind, scenario_fields=fields)
+                self._scenarios[key] = ScenarioRecipe.like(self._own_scenario(direct))
+            scenario = self._scenarios[key]
+        names = [x for x in scenario.defaults if x in arguments and x not in self._parameters]
+        scenario = scenario.with_settings({name: arguments.pop(name) for name in names})
+        return recipe.but(arguments=arguments, scenario=scenario)
 
-    def _own_scenario(self, arguments: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-        """Return the class and fields of the scenario that the model has when it is given none."""
+    def _own_scenario(self, arguments: Mapping[str, Any]) -> Any:
+        """Return the scenario that the model has when it is given none."""
         if (model := self._try(Recipe(self._model_class, arguments))) is not None:
-            return type(model.scenario), dict(model.scenario)
-        base, annotation = _scenario_base(), str(self._parameters["scenario"].annotation)
+            return model.scenario
+        base, annotation = scenario_base(), self._parameters["scenario"].annotation
+        if isinstance(annotation, type) and issubclass(annotation, base):
+            return annotation()
         modules = (sys.modules.get(kind.__module__) for kind in self._model_class.__mro__)
         known = (x for module in filter(None, modules) for x in vars(module).values())
         kinds = {x for x in known if isinstance(x, type) and issubclass(x, base) and x is not base}
-        if isinstance(annotated := self._parameters["scenario"].annotation, type):
-            kinds = {annotated} if issubclass(annotated, base) else kinds
-        kinds = {kind for kind in kinds if kind.__name__ in annotation} or kinds or {base}
+        kinds = {kind for kind in kinds if kind.__name__ in str(annotation)} or kinds or {base}
         if len(kinds) > 1:
             raise ValueError(
                 f"{self._model_class.__name__} cannot be made without a scenario. Give one as the "
                 "setting scenario, or annotate the parameter with its class."
             )
-        return (kind := kinds.pop()), dict(kind())
+        return kinds.pop()()
 
     def _with_simulator(self, recipe: Recipe) -> Recipe:
         """Add an event simulator, if the model cannot be made without one."""
@@ -286,15 +293,23 @@ class Builder:
         name = "DEVSimulator" if "DEVSimulator" in str(parameter.annotation) else "ABMSimulator"
         return recipe.but(simulator_class=getattr(simulators, name, None))
 
-    def _try(self, recipe: Recipe) -> Any:
+    def _try(self, recipe: Recipe, seed: int = 0) -> Any:
         """Return a model made by a recipe, or None if that fails."""
-        with contextlib.suppress(Exception), seeded_globals(0), self._trial():
-            return recipe.model_class(**recipe.keywords(0))
+        with contextlib.suppress(Exception), seeded_globals(seed), self._trial():
+            return recipe.model_class(**recipe.keywords(seed))
         return None
 
 
-def _scenario_base() -> Any:
-    return getattr(sys.modules.get("mesa.experimental.scenarios"), "Scenario", None)
+def _random_states(model: Any) -> dict[str, str]:
+    states = {}
+    for name, value in getattr(model, "__dict__", {}).items():
+        if isinstance(value, np.random.Generator):
+            states[name] = str(value.bit_generator.state)
+        elif isinstance(value, np.random.RandomState):
+            states[name] = str(copy.deepcopy(value).randint(2**31, size=2))
+        elif type(value) is random.Random:
+            states[name] = str(hash(value.getstate()))
+    return states
 
 
 def _copied(value: Any) -> Any:
@@ -349,8 +364,7 @@ class Simulation:
         self.taken, self._steps = 0, steps
         self._simulator = _simulator_of(model, keywords)
         self._is_event_driven = self._simulator is not None and not self._steps_itself(recipe, seed)
-        self._row_times: list[float] = []
-        self._column: list[Any] = next(iter(self._columns().values()), [])
+        self._follow_collector()
         self._note_rows(0)
         self._rows_at_start = len(self._column)
 
@@ -370,21 +384,15 @@ class Simulation:
         else:
             self.model.step()
         self.taken += 1
+        if self._glance() != self._glanced:
+            self._follow_collector()
         if len(self._column) != len(self._row_times):
             self._note_rows(self._time())
         return True
 
     def random_states(self) -> dict[str, str]:
         """Return the state of each generator among the model's attributes."""
-        states = {}
-        for name, value in vars(self.model).items():
-            if isinstance(value, np.random.Generator):
-                states[name] = str(value.bit_generator.state)
-            elif isinstance(value, np.random.RandomState):
-                states[name] = str(value.randint(2**31, size=2))
-            elif type(value) is random.Random:
-                states[name] = str(hash(value.getstate()))
-        return states
+        return _random_states(self.model)
 
     def has_metric(self, name: str) -> bool:
         """Tell whether the model collects a column or has an attribute of a name."""
@@ -403,8 +411,10 @@ class Simulation:
     def metrics(self, sources: MetricSources | None) -> dict[str, float]:
         """Return the given metrics, or else the numbers in the last collected row."""
         collectors = self._collectors()
-        if self._column and len(self._column) == self._rows_at_start and self.taken:
-            collectors[0].collect(self.model)  # or the start would pass for the result
+        is_only_the_start = self.taken and len(self._column) == self._rows_at_start
+        has_missed_the_end = not self.model.running and self._row_times[-1:] < [self._time()]
+        if self._column and (is_only_the_start or has_missed_the_end):
+            collectors[0].collect(self.model)
             self._note_rows(self._time())
         columns = [item for x in reversed(collectors) for item in x.model_vars.items()]
         last = {name: values[-1] for name, values in columns if values}
@@ -425,7 +435,11 @@ class Simulation:
     def history(self) -> dict[str, Floats]:
         """Return the model's ``history``, or else what it has collected. Time comes first."""
         if isinstance(history := getattr(self.model, "history", None), pd.DataFrame):
-            return {str(k): v.to_numpy(float) for k, v in history.select_dtypes("number").items()}
+            curves = {str(k): v.to_numpy(float) for k, v in history.select_dtypes("number").items()}
+            has_numeric_time = [*curves][:1] == [*map(str, history.columns[:1])]
+            return (
+                curves if has_numeric_time else {"row": np.arange(1.0, len(history) + 1)} | curves
+            )
         columns = {
             name: np.array([v if isinstance(v, _NUMBERS) else math.nan for v in values], float)
             for name, values in self._columns().items()
@@ -463,6 +477,15 @@ class Simulation:
 
     def _time(self) -> float:
         return _time_of(self.model, self._simulator)
+
+    def _glance(self) -> tuple[Any, int]:
+        """Return what changes when the model makes a collector, which it may do in any step."""
+        return getattr(self.model, "datacollector", None), len(vars(self.model))
+
+    def _follow_collector(self) -> None:
+        self._glanced, column = self._glance(), next(iter(self._columns().values()), list[Any]())
+        if column is not getattr(self, "_column", None):
+            self._column, self._row_times, self._rows_at_start = column, list[float](), 0
 
     def _note_rows(self, earliest: float) -> None:
         """Note when the new rows were collected. Those of a burn-in lie a step apart."""

@@ -82,8 +82,8 @@ class PolicyState:
 
     def completed_by(self, earlier: "PolicyState") -> Self:
         """Return the state with the groups of an earlier one that it lacks."""
-        present = {any_position(entry.group) for entry in self.learners}
-        lacking = [x for x in earlier.learners if any_position(x.group) not in present]
+        present = {entry.group for entry in self.learners}
+        lacking = [entry for entry in earlier.learners if entry.group not in present]
         return type(self)([*self.learners, *lacking], self.stacks or earlier.stacks)
 
     def __bool__(self) -> bool:
@@ -133,25 +133,26 @@ class Dealer:
         self._rows_with_all: dict[tuple[tuple[bool, str], ...], list[int]] = {}
         self._turns: collections.Counter[tuple[bool, str]] = collections.Counter()
 
-    def deal(self, found: Found, turn: int | None = None, *, once: bool = False) -> Any:
+    def deal(self, found: Found, turn: int | None = None, *, training: bool = False) -> Any:
         """Return the saved data for a part, or None.
 
         Args:
             found: The part.
             turn: Its place in the order of dealing; by default the next.
-            once: Whether to deal no more of a group than were saved.
+            training: Whether this is a newborn in training. It stays blank unless it is at a saved
+                position, and some of its group are still to be dealt.
         """
         is_stack = isinstance(found.part, LayerStack)
         keys = [key for labels in _labels_to_try(found) if (key := self._first(is_stack, labels))]
-        if not keys:
+        if not keys or keys[0][1] == _id_label(found.home):  # an id alone says nothing
             return None
         dealt = self._turns[keys[0]]
-        if once and dealt >= len(self._rows_with[keys[0]]):
+        if training and ("[*]" in keys[0][1] or dealt >= len(self._rows_with[keys[0]])):
             return None
         self._turns[keys[0]] += 1
         chosen: tuple[tuple[bool, str], ...] = ()
-        for key in (*keys, (is_stack, _id_label(found.home))):
-            if key in self._rows_with and self._matching((*chosen, key)):
+        for key in keys:
+            if self._matching((*chosen, key)):
                 chosen = (*chosen, key)
         rows = self._matching(chosen)
         return self._entries[rows[(dealt if turn is None else turn) % len(rows)]].data
@@ -193,7 +194,7 @@ def needs_saved_state(part: Any) -> bool:
 
 def _entry(found: Found) -> Entry:
     labels = [label for x in found.places for label in (x.label, any_position(x.label))]
-    if isinstance(found.home.owner, mesa.Agent):
+    if isinstance(found.home.owner, mesa.Agent) and not found.is_shared:
         labels.append(_id_label(found.home))
     if isinstance(found.part, LayerStack):  # it also serves a model of another class
         return Entry(
@@ -214,12 +215,18 @@ def _id_label(place: Place) -> str:
 def _labels_to_try(found: Found) -> Iterator[list[str]]:
     """Yield the names of each place, starting with the place that says most about a part's role."""
 
-    def rank(place: Place) -> int:
-        if isinstance(place.owner, mesa.Agent):
-            return 1
-        return 0 if any_position(place.path) == place.path else 2
+    def is_role(place: Place) -> bool:
+        # A learner of one agent may also be the model's best, or be in a list that is sorted anew.
+        is_named = any_position(place.path) == place.path
+        return found.is_shared or (is_named and "[" in place.path)
 
-    yield from (place.labels() for place in sorted(found.places, key=rank))
+    of_agents = [place for place in found.places if isinstance(place.owner, mesa.Agent)]
+    others = [place for place in found.places if place not in of_agents]
+    yield from (place.labels() for place in others if is_role(place))
+    yield from (place.labels() for place in of_agents)
+    if of_agents:
+        yield [_id_label(found.home)]
+    yield from (place.labels() for place in others if not is_role(place))
     if isinstance(found.part, LayerStack):
         yield [stack_name(found), _ONLY_STACK]
 

@@ -160,12 +160,13 @@ def _is_fractional(name: str, job: Job, examples: Mapping[str, Any]) -> bool:
     """Tell whether a setting has a float as its value or default, or in its annotation."""
     part, _, field = name.rpartition(".")
     recipe = job.variants[0].recipe
-    values = [{**recipe.arguments, **recipe.scenario_fields}.get(name)]
-    owners = [recipe.scenario_class]
+    values, owners = [recipe.arguments.get(name)], []
+    if recipe.scenario:
+        values, owners = [*values, recipe.scenario.defaults.get(name)], [recipe.scenario.kind]
     if part:
         owner = getattr(examples.get(part), "preset", examples.get(part))
         values, owners = [getattr(owner, field, None)], [type(owner)]
-    bases = [base for owner in filter(None, owners) for base in owner.__mro__]
+    bases = [base for owner in owners for base in owner.__mro__]
     annotations = [inspect.get_annotations(base).get(field) for base in bases]
     if parameter := parameters_of(job.model_class).get(name):
         values.append(parameter.default)

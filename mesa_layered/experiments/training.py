@@ -1,5 +1,6 @@
 """Training a policy into a file, with checkpoints on the way."""
 
+import contextlib
 import dataclasses
 import itertools
 import json
@@ -117,6 +118,9 @@ class _Trainer:
         self._opened: Files = {}
         if path.exists():
             self._read(path, "policy", opened)
+            with contextlib.suppress(ValueError):  # a kill may have left this training's checkpoint
+                self._read(self._checkpoint, "checkpoint", opened)
+                self._checkpoint.unlink()
         elif self._checkpoint.exists():
             state = self._read(self._checkpoint, "checkpoint", opened)
             with saved.blaming(self._checkpoint):

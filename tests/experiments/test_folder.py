@@ -14,6 +14,7 @@ from mesa_layered import compare, saved
 from mesa_layered.experiments import Destination
 from mesa_layered.experiments._execution import workers
 from mesa_layered.experiments._execution.fingerprint import Fingerprint
+from mesa_layered.experiments._execution.inputs import users_modules
 from mesa_layered.experiments._execution.store import ResultFolder
 from mesa_layered.rescue import RescueModel, neuro_fuzzy
 from tests.experiments.meadow import Meadow
@@ -306,3 +307,24 @@ def test_a_folder_that_is_taken_during_the_rehearsal_is_not_mixed(or_next, tmp_p
     with contextlib.nullcontext() if or_next else pytest.raises(ValueError, match="other settings"):
         assert into(place, Slow, ["learning"], settings={"days": 9}).folder.name == "out-2"
     assert set(pd.read_csv(place.path / "runs.csv")["days"]) == {2}
+
+
+def test_a_model_may_list_the_folder_that_gets_its_results(tmp_path, monkeypatch):
+    class Listing(mesa.Model):
+        def step(self):
+            self.x = len(list(Path().glob("*.txt")))
+
+    monkeypatch.chdir(tmp_path)
+    for seeds in (2, 3):
+        assert len(into("out", Listing, metrics="x", steps=1, seeds=seeds).runs) == seeds
+
+
+def test_a_scripts_definitions_count_and_its_call_does_not(tmp_path, monkeypatch):
+    script = tmp_path / "script.py"
+    monkeypatch.setitem(sys.modules, "__main__", main := types.ModuleType("__main__"))
+    main.__file__, model = str(script), type("Model", (Meadow,), {"__module__": "__main__"})
+    digests = []
+    for gain, seeds in [(1, 2), (1, 4), (5, 4)]:
+        script.write_text(f"class Rich:\n    gain = {gain}\ncompare(Model, seeds={seeds})")
+        digests.append(users_modules(model)[str(script)])
+    assert digests[0] == digests[1] != digests[2]

@@ -336,3 +336,70 @@ def test_tune_tries_fractions_where_the_model_takes_them():
     ranges["InnerGA.every"] = 1, 5
     best = tune(Typed, ranges, "meal", generations=1, seeds=1, check_seeds=1, **QUIET).best
     assert [name for name in best if type(best[name]) is int] == ["n", "InnerGA.every"]
+
+
+@pytest.mark.skipif(not HAS_SCENARIOS, reason="scenarios came with Mesa 3.5")
+def test_a_scenario_may_derive_its_fields():
+    class Plot(mesa.experimental.scenarios.Scenario):
+        def __init__(self, width=10, **more):
+            super().__init__(width=width, x=width * width, **more)
+
+    class Loan(mesa.experimental.scenarios.Scenario):
+        def __init__(self, percent=50, years=1):
+            super().__init__(x=years * percent / 100)
+
+    def model_with(default):
+        class Model(mesa.Model):
+            def __init__(self, scenario=None):
+                super().__init__(scenario=scenario or default())
+                self.x = self.scenario.x
+
+        return Model
+
+    plot, loan = model_with(lambda: Plot(3)), model_with(lambda: Loan(80))
+    assert values(plot, seeds=1) + values(plot, seeds=1, settings={"width": 4}) == [9, 16]
+    assert values(loan, seeds=1) == [0.8]
+    assert values(loan, seeds=1, settings={"scenario": [Loan(10), Loan(20)]}) == [0.1, 0.2]
+    assert values(loan, seeds=1, settings={"percent": 10, "years": 3}) == [0.3]
+    for settings, words in [({"x": 1}, "Unknown setting"), ({"years": 2}, "which arguments")]:
+        with pytest.raises(ValueError, match=words):
+            values(loan, settings=settings)
+
+
+def test_the_seed_goes_to_the_parameter_that_the_model_uses():
+    class Both(Draw):
+        def __init__(self, seed=42, rng=None):
+            super().__init__(rng=seed)
+
+    assert values(Both) == values(Draw)
+
+
+def test_reading_the_clock_does_not_excuse_an_unseeded_generator():
+    class Logging(Draw):
+        def step(self):
+            self.began, self.x = time.time(), np.random.default_rng().random()
+
+    with pytest.raises(ValueError, match="differ in x"):
+        values(Logging)
+
+
+def test_a_renamed_metric_keeps_its_direction():
+    class Costly(Draw):
+        lower_is_better = ("x",)
+
+    policies = {"cheap": {"rate": 1}, "dear": {"rate": 2}}
+    found = compare(Costly, policies, steps=1, metrics={"cost": "x"}, **QUIET)
+    assert "'cheap' beats 'dear'" in found.verdict()
+
+
+def test_a_late_collector_and_a_stop_between_rows_have_their_true_times():
+    class Late(Collecting):
+        def step(self):
+            if self.steps == 2:
+                self.datacollector = mesa.DataCollector({"x": "steps"})
+            super().step()
+            self.running = self.steps < 8
+
+    found = compare(Late, seeds=1, settings={"every": 3}, **QUIET)
+    assert found.history["step"].tolist() == found.history["x"].tolist() == [3, 6, 8]
+    assert found.runs["x"].tolist() == [8]

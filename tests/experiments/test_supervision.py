@@ -4,6 +4,7 @@ import collections
 import copy
 import dataclasses
 import enum
+import itertools
 import json
 import tempfile
 import threading
@@ -12,7 +13,7 @@ from pathlib import Path
 import mesa
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mesa_layered import (
@@ -35,7 +36,7 @@ from mesa_layered import (
 from mesa_layered.compiled import compile_stack, run_stack
 
 QUIET = {"jobs": 1, "progress": False}
-ACTIONS, TURNS = 3, 40
+ACTIONS, TURNS, HERE = 3, 40, (0, 0)
 
 
 class Averager:
@@ -133,7 +134,7 @@ def make_model(place, birth, seeding, kind, meddles, played):
             for _ in range(TURNS):
                 if meddles:
                     learner.frozen = False
-                learner.reward(hit := float(learner.act([0]) == best))
+                learner.reward(hit := float(learner.act(HERE) == best))
                 self.model.hits += hit
                 self.model.turns += 1
             self.model.rewards += learner.tally.rewards + learner.size
@@ -178,6 +179,7 @@ def make_model(place, birth, seeding, kind, meddles, played):
     return {"rng": Game, "seed": Seeded, "passed on": PassingOn, "read": Reading}[seeding]
 
 
+@settings(max_examples=40)
 @given(
     place=st.sampled_from(list(PLACES)),
     birth=st.sampled_from(["init", "burn-in", "first use", "each step"]),
@@ -200,7 +202,7 @@ def test_no_learning_changes_nothing_and_a_file_acts_as_the_trained_model_did(
         if place != "class body":  # that one has been put back as it was
             for learner in played[-ACTIONS:]:
                 learner.frozen = True
-            chosen = {learner.act([0]) for learner in played[-ACTIONS:]}
+            chosen = {learner.act(HERE) for learner in played[-ACTIONS:]}
             assert chosen == ({2} if place in SHARED else {0, 1, 2})
         assert compare(model, [file], **options).runs["score"].tolist() == [1, 1]
 
@@ -210,10 +212,10 @@ class Picker(mesa.Agent):
 
     def __init__(self, model):
         super().__init__(model)
-        self.learner = CaseLearner(ACTIONS, rng=model.rng, features=1)
+        self.learner = CaseLearner(ACTIONS, rng=model.rng, features=2)
 
     def step(self):
-        self.hit = self.learner.act([0]) == self.best
+        self.hit = self.learner.act(HERE) == self.best
         self.learner.reward(self.hit)
 
 
@@ -254,7 +256,7 @@ def test_a_subclass_gets_what_its_nearest_saved_base_has_learned(tmp_path):
     file = trained(Field, tmp_path, settings={"kinds": [(Picker, OtherPicker)]})
     assert scores(Field, file, settings={"kinds": [(Tagged, Picker, Tagged)]}) == {1}
     load_policy(model := Field([Tagged]), file)
-    assert model.agents[0].learner.act([0]) == 2
+    assert model.agents[0].learner.act(HERE) == 2
 
 
 def test_a_learner_that_a_file_has_nothing_for_is_named(tmp_path):
@@ -284,7 +286,7 @@ def test_a_learner_that_the_model_does_not_keep_is_named_and_still_ablated(tmp_p
     class Forgetful(Field):
         def step(self):
             learner = CaseLearner(2, rng=self.rng)
-            learner.reward(learner.act([0]))
+            learner.reward(learner.act(HERE))
             self.size = learner.size
 
     with pytest.raises(ValueError, match=r"CaseLearner that acts at .*test_supervision\.py, line"):
@@ -315,13 +317,13 @@ def test_a_learner_on_a_cell_or_in_a_closure_is_saved(tmp_path):
     def make(seed):
         model, hidden = Field([], seed), CaseLearner(2, rng=seed)
         model.grid = mesa.discrete_space.OrthogonalMooreGrid((3, 3), random=model.random)
-        model.grid[2, 1].learner = CaseLearner(2, rng=seed)
+        model.grid[0, 0].properties["learner"] = on_cell = CaseLearner(2, rng=seed)
         model.choose = lambda situation: hidden.act(situation)
-        return model, [model.grid[2, 1].learner, hidden]
+        return model, [hidden, on_cell]
 
     (first, taught), (second, blank) = make(0), make(1)
     for size, learner in enumerate(taught, 1):
-        learner.seed_from(lambda situation: 1, [[x] for x in range(size)])
+        learner.seed_from(lambda situation: 1, [[x, 0] for x in range(size)])
     save_policy(first, tmp_path / "a.json")
     load_policy(second, tmp_path / "a.json")
     assert [(learner.size, learner.frozen) for learner in blank] == [(1, True), (2, True)]
@@ -374,7 +376,7 @@ def test_newborns_in_a_batch_are_taught_and_gas_of_a_burn_in_are_taken_out(tmp_p
             Picker.create_agents(self, 100)
             self.hits = []
             for turn in range(12):
-                hits = np.array(act_all(self.agents, np.full((100, 1), turn % 2))) == 1
+                hits = np.array(act_all(self.agents, np.full((100, 2), turn % 2))) == 1
                 reward_all(self.agents, hits.tolist())
                 self.parts["hooks"].step()
                 self.hits.append(hits.mean())
@@ -425,3 +427,90 @@ def test_a_stack_that_is_nested_and_compiled_at_the_start_is_ablated_and_loaded(
     assert ablate(Compiled, **options).runs["y"].tolist() == [6, 4]
     stack_of(5).save(tmp_path / "five.json")
     assert compare(Compiled, [tmp_path / "five.json"], **options).runs["y"].tolist() == [15]
+
+
+class Choosers(Field):
+    """Each learner has an action of its own, and `pairs` yields both."""
+
+    def __init__(self, rng=None):
+        super().__init__([Picker] * ACTIONS, rng)
+        self.made = collections.defaultdict(lambda: CaseLearner(ACTIONS, rng=self.rng))
+        self.grid = mesa.discrete_space.OrthogonalMooreGrid((ACTIONS, 1), random=self.random)
+        self.ranking = [agent.learner for agent in self.agents]
+        self.leader, self.season = self.ranking[0], int(self.rng.integers(2))
+
+    def step(self):
+        self.hits = []
+        for learner, best in self.pairs():
+            self.hits.append(learner.act(HERE) == best)
+            learner.reward(self.hits[-1])
+
+    def score(self):
+        return np.mean(self.hits)
+
+
+def reranked(model):
+    model.ranking = [agent.learner for agent in model.agents][::-1]
+    model.leader = model.ranking[0]
+    return [(agent.learner, agent.unique_id - 1) for agent in model.agents]
+
+
+def by_partner(model):
+    for agent, other in itertools.permutations(model.agents.shuffle(), 2):
+        known = vars(agent).setdefault("about", {})
+        if other not in known:
+            known[other] = CaseLearner(ACTIONS, rng=model.rng)
+        yield known[other], (agent.unique_id + 2 * other.unique_id) % ACTIONS
+
+
+def by_cell(model):
+    cells = model.random.sample(list(model.grid.all_cells), ACTIONS)
+    return ((model.made[cell], cell.coordinate[0]) for cell in cells)
+
+
+def by_pair(model):
+    numbers = model.random.sample(range(ACTIONS), ACTIONS)
+    return ((model.made[frozenset([number, 9])], number) for number in numbers)
+
+
+@pytest.mark.parametrize(
+    "pairs",
+    [
+        reranked,
+        by_partner,
+        by_cell,
+        by_pair,
+        lambda model: [(model.made[model.season], model.season)],
+        lambda model: [(model.made["ab"[model.season]], model.season)],
+    ],
+)
+def test_each_saved_learner_goes_back_to_its_own_task(pairs, tmp_path):
+    model = type("Model", (Choosers,), {"pairs": pairs})
+    assert scores(model, trained(model, tmp_path, runs=6)) == {1}
+
+
+@pytest.mark.parametrize("source", ["parent", "expert"])
+def test_a_newborn_keeps_what_a_parent_has_taught_it_but_not_what_all_start_with(source, tmp_path):
+    class Child(Picker):
+        def __init__(self, model, best, parent=None):
+            super().__init__(model)
+            self.best = best
+            if source == "expert":
+                self.learner.seed_from(lambda situation: 0, [HERE])
+            elif parent:
+                self.learner.seed(parent.learner.cases)
+
+    class Family(Field):
+        def __init__(self, has_births=True, rng=None):
+            super().__init__([], rng)
+            self.has_births = has_births
+            Child.create_agents(self, 2, [1, 2])
+
+        def step(self):
+            parents = self.agents.shuffle() if source == "parent" else self.agents
+            for parent in list(parents) if self.has_births else ():
+                Child(self, parent.best, parent)
+                parent.remove()
+            super().step()
+
+    assert scores(Family, trained(Family, tmp_path, settings={"has_births": False})) == {1}

@@ -284,7 +284,7 @@ def test_one_seed_gives_one_stack_which_saves_and_loads(method, tmp_path):
     [
         (lambda text: text[:-40], "cut short"),
         (lambda text: "[1]", "not saved by mesa-layered"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
         (lambda text: text.replace('"seed": ', '"seed": 1'), "checksum"),
     ],
 )

@@ -7,6 +7,7 @@ import hashlib
 import importlib.util
 import itertools
 import os
+import re
 import sys
 import traceback
 import types
@@ -20,7 +21,9 @@ from mesa_layered.experiments._user_code import ExperimentError, is_library_file
 Files: TypeAlias = Mapping[str, str]
 """A hash for each file or listed folder, by the path under which it was opened."""
 
-_WRITTEN, _MISSING = "written", "missing"
+_WRITTEN, _MISSING, _LISTING = "written", "missing", "folder "
+_DEFINITIONS = "definitions "
+_SCRATCH = re.compile(r"\.|__pycache__|.*\.checkpoint$")
 _EVENTS = frozenset(["open", "os.listdir", "os.scandir", "os.rename", "sqlite3.connect"])
 _NOT_INPUTS = ("/proc/", "/sys/", "/dev/", "<")
 _WRITING = os.O_WRONLY | os.O_TRUNC | os.O_APPEND | os.O_EXCL
@@ -57,8 +60,8 @@ def _noting_in(files: dict[str, str] | None) -> Iterator[None]:
 def users_modules(model_class: type) -> dict[str, str]:
     """Return the files of the user's loaded modules, and of the model's package if it is installed.
 
-    The script that was started is left out, since more seeds are asked for there. What the model
-    uses of it is in its `Fingerprint`.
+    Of the script that was started only the classes and functions besides ``main`` count, since more
+    seeds are asked for there. The values that the model uses of it are in its `Fingerprint`.
     """
     packages = {base.__module__.partition(".")[0] for base in model_class.__mro__}
     packages -= {"mesa", "mesa_layered", *sys.stdlib_module_names}
@@ -68,7 +71,10 @@ def users_modules(model_class: type) -> dict[str, str]:
         if isinstance(module, types.ModuleType) and vars(module).get("__file__")
         if is_users(module) or name.partition(".")[0] in packages
     }
-    return {file: digest_of(file) for file in sorted(map(str, files - {_script()}))}
+    digests = {file: digest_of(file) for file in sorted(map(str, files - {_script()}))}
+    if "__main__" in packages and (script := _script()):
+        digests[script] = _definitions_digest(script)
+    return digests
 
 
 class FileRecord:
@@ -87,7 +93,8 @@ class FileRecord:
         """Name a file that has changed, or data that is ``opened`` now but was not before."""
         for name, digest in self.digests.items():
             path = os.path.normpath(self._home / name)
-            if digest not in (_WRITTEN, digest_of(path)):
+            now = _definitions_digest(path) if digest.startswith(_DEFINITIONS) else digest_of(path)
+            if digest not in (_WRITTEN, now):
                 return path
         for path, digest in opened.items():
             is_data = digest not in (_WRITTEN, _MISSING) and not path.endswith(".py")
@@ -100,7 +107,8 @@ class FileRecord:
         new = {}
         for path, digest in opened.items():
             known = self.digests.get(name := self._name(path))
-            if known is None or (digest == _WRITTEN and known != _WRITTEN):
+            # A listed folder may get the experiment's own results.
+            if known is None or (known != digest and digest.startswith((_WRITTEN, _LISTING))):
                 new[name] = digest
             elif known not in (digest, _WRITTEN):
                 raise ExperimentError(
@@ -122,7 +130,8 @@ def digest_of(path: str) -> str:
     with unwatched():
         try:
             if Path(path).is_dir():
-                return _hash(repr(sorted(x.name for x in Path(path).iterdir())).encode())
+                names = sorted(x.name for x in Path(path).iterdir() if not _SCRATCH.match(x.name))
+                return _LISTING + _hash(repr(names).encode())
             if not Path(path).is_file():
                 return _MISSING
             status = Path(path).stat()
@@ -140,6 +149,17 @@ def _file_digest(path: str, version: tuple[int, ...]) -> str:
                 return _hash(ast.dump(ast.parse(file.read())).encode())
             file.seek(0)
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+
+def _definitions_digest(path: str) -> str:
+    try:
+        with unwatched():
+            statements = ast.parse(Path(path).read_bytes()).body
+    except (OSError, SyntaxError):
+        return _MISSING
+    kinds = ast.ClassDef, ast.FunctionDef
+    chosen = [x for x in statements if isinstance(x, kinds) and x.name != "main"]
+    return _DEFINITIONS + _hash("".join(map(ast.dump, chosen)).encode())
 
 
 def _hash(content: bytes) -> str:

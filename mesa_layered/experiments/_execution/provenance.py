@@ -88,8 +88,12 @@ def _file_digest(value: Any) -> str | None:
 def _given(variant: Variant) -> dict[str, Any]:
     """Return the values as the model gets them, so that a map counts by its content."""
     recipe = variant.recipe
-    scenario = {"scenario": recipe.scenario_class} if recipe.scenario_class else {}
-    return {**recipe.arguments, **scenario, **recipe.scenario_fields, **variant.overrides.settings}
+    given = {**recipe.arguments, **variant.overrides.settings}
+    if recipe.scenario and "scenario" in variant.settings:
+        return given | {"scenario": recipe.scenario}
+    if recipe.scenario:
+        return given | {"scenario": recipe.scenario.kind, **recipe.scenario.values}
+    return given
 
 
 def _values(job: Job, setting: str) -> list[Any]:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+import random
 import sys
 import traceback
 import types
@@ -149,7 +150,7 @@ def run_twice(job: Job, variant: Variant, seed: int, unseeded: str | None = None
     outcome = run(job, variant, seed)
     if not (differing := outcome.differences(run(job, variant, seed))):
         return outcome
-    if not unseeded and not outcome.failure and _reads_the_clock(job, variant, seed):
+    if not unseeded and not outcome.failure and _is_due_to_the_clock(job, variant, seed):
         return outcome._replace(timings=tuple(differing))
     remedy = (
         f"Its {unseeded} does not follow the seed. Pass it on: take a parameter rng=None, and call "
@@ -164,13 +165,19 @@ def run_twice(job: Job, variant: Variant, seed: int, unseeded: str | None = None
     )
 
 
-def _reads_the_clock(job: Job, variant: Variant, seed: int) -> bool:
-    """Watch a run for whether the user's own code measures time or memory."""
-    calls = set()
+def _is_due_to_the_clock(job: Job, variant: Variant, seed: int) -> bool:
+    """Tell whether the user's code measures time or memory, and seeds all its generators."""
+    calls, unseeded = set(), []
 
     def note(frame: types.FrameType, event: str, function: Any) -> None:
         if event == "c_call" and function.__name__.removesuffix("_ns") in _MACHINE_READINGS:
             calls.add(frame.f_code.co_filename)
+        elif event == "call" and frame.f_globals is vars(random):
+            name = frame.f_code.co_qualname  # NumPy gets its own seeds from SystemRandom
+            if name.startswith("SystemRandom.") or (
+                name == "Random.seed" and frame.f_locals["a"] is None
+            ):
+                unseeded.append(name)
 
     before = sys.getprofile()
     sys.setprofile(note)
@@ -178,7 +185,7 @@ def _reads_the_clock(job: Job, variant: Variant, seed: int) -> bool:
         run(dataclasses.replace(job, train_runs=0), variant, seed)
     finally:
         sys.setprofile(before)
-    return not all(map(is_library_file, calls))
+    return not unseeded and not all(map(is_library_file, calls))
 
 
 def shortened(history: Mapping[str, Floats]) -> dict[str, Floats]:

@@ -1,6 +1,5 @@
 """Keeping every learner, stack and GA of one run under the experiment's control."""
 
-import collections
 import contextlib
 import dataclasses
 import sys
@@ -13,6 +12,7 @@ import mesa
 
 from mesa_layered import saved
 from mesa_layered.experiments._discovery import Found, Inventory, any_position
+from mesa_layered.experiments._execution.locator import Locator
 from mesa_layered.experiments._execution.overrides import GAS, Overrides, Preload, with_settings
 from mesa_layered.experiments._execution.own_learners import OwnLearners
 from mesa_layered.experiments._user_code import (
@@ -32,8 +32,6 @@ from mesa_layered.experiments.policy_state import (
 from mesa_layered.layers import LayerStack
 from mesa_layered.learners.row_learner import RowLearner
 from mesa_layered.supervision import SUPERVISOR, Supervisor
-
-_MOST_SEARCHES = 8  # of the whole model, that may find nothing in one step
 
 
 class RunSupervisor(Supervisor):
@@ -67,13 +65,12 @@ class RunSupervisor(Supervisor):
         self._is_built = False
         self._undo = contextlib.ExitStack()
         self._fault: ExperimentError | None = None
-        self._searches = self._misses = 0
+        self._locator = Locator()
         # Parts that were used before the model had put them anywhere, with the line that did so.
         self._unplaced: dict[int, tuple[Any, str]] = {}
         # The last learners of each group, by their owners, in case the group dies out.
         self._latest: dict[str, dict[int, Found]] = {}
-        self._birth_order: dict[int, int] = {}
-        self._born: collections.Counter[type] = collections.Counter()
+        self._inborn_sizes: dict[str, set[int]] = {}
         self._protected: dict[int, LayerStack] = {}
         self._classes: dict[type, dict[str, Any]] | None = None
         self._own = OwnLearners(self)
@@ -126,7 +123,9 @@ class RunSupervisor(Supervisor):
         elif not self._needs_place(part):
             self._apply(Found(part, []), is_used=True)
         else:
-            inventory = self._locate(part, thoroughly=is_new)
+            inventory = self._locator.locate(
+                part, self.model, is_built=self._is_built, thoroughly=is_new
+            )
             if is_new:
                 self._unplaced[id(part)] = part, "" if part in inventory else _users_line()
             self._apply_to_all(inventory)
@@ -151,7 +150,8 @@ class RunSupervisor(Supervisor):
                     f"{type(self.model).__name__} does not keep it. Keep it in an attribute of "
                     "the model, of an agent or of their classes, or in a list or dict there."
                 )
-        self._unplaced, self._searches, self._misses = {}, 0, 0
+        self._unplaced = {}
+        self._locator.end_step()
         if self._fault is not None:
             raise self._fault
         for group, latest in self._latest.items():
@@ -228,29 +228,12 @@ class RunSupervisor(Supervisor):
         """Tell whether a newborn has its knowledge from others, and so needs none from a file."""
         return self._is_built and learner.size > 0 and learner.tally.births > 0
 
-    def _locate(self, part: Any, *, thoroughly: bool) -> Inventory:
-        """Search the agents that are acting, and if need be the whole model."""
-        # The model's places may say more of a learner's role, so the first ones get a whole search.
-        is_early = not self._is_built and self._searches < _MOST_SEARCHES
-        inventory = Inventory(None, [] if is_early and thoroughly else self._agents_in_calls())
-        if part not in inventory and thoroughly and self._misses < _MOST_SEARCHES:
-            inventory = Inventory(self.model)
-            if part not in inventory:
-                self._misses += 1
-            elif is_early:
-                self._searches += 1
-        return inventory
-
-    def _agents_in_calls(self) -> list[Any]:
-        """Return the agents in the calls under way. Searching them first spares searching all."""
-        agents = {}
-        for frame, _ in traceback.walk_stack(sys._getframe()):
-            if frame.f_globals.get("__name__") == "mesa_layered.experiments.model_interface":
-                break
-            for value in list(frame.f_locals.values()):
-                if issubclass(type(value), mesa.Agent) and vars(value).get("model") is self.model:
-                    agents[id(value)] = value
-        return list(agents.values())
+    def _is_as_founders(self, found: Found) -> bool:
+        """Tell whether a learner is blank, or is seeded as the first of its group were."""
+        sizes = self._inborn_sizes.setdefault(any_position(found.home.label), set())
+        if not (self._is_built and sizes):
+            sizes.add(found.part.size)
+        return found.part.size in sizes or not found.part.size
 
     def _apply_to_all(self, inventory: Inventory) -> None:
         for found in (*inventory.learners, *inventory.stacks):
@@ -279,7 +262,7 @@ class RunSupervisor(Supervisor):
         if self.keeps_frozen:
             learner.frozen = True
         is_complete = True
-        if self._dealers and not self._has_inherited(learner):
+        if self._dealers and not self._has_inherited(learner) and self._is_as_founders(found):
             is_complete = self._load(found, *self._dealers[-1])
         if settings := self._overrides.settings_of("learner"):
             if not dataclasses.is_dataclass(getattr(learner, "preset", None)):
@@ -308,9 +291,9 @@ class RunSupervisor(Supervisor):
         return is_complete
 
     def _load(self, found: Found, preload: Preload, dealer: Dealer) -> bool:
-        # In training, a later newborn is as the model makes it, once all saved ones are in use.
-        once = self._is_built and not preload.frozen
-        data = dealer.deal(found, self._turn_of(found.home.owner), once=once)
+        is_newborn = isinstance(owner := found.home.owner, mesa.Agent) and self._is_built
+        turn = self._locator.birth_number(owner) if is_newborn else None
+        data = dealer.deal(found, turn, training=self._is_built and not preload.frozen)
         if data is None:
             return not (preload.frozen and needs_saved_state(found.part))
         with self._refusing(preload):
@@ -319,24 +302,13 @@ class RunSupervisor(Supervisor):
             found.part.frozen = preload.frozen
         return True
 
-    def _turn_of(self, owner: Any) -> int | None:
-        """Return a newborn's place in the order of birth, as agents may act in any other order."""
-        if not (self._is_built and isinstance(owner, mesa.Agent)):
-            return None
-        if owner.unique_id not in self._birth_order:
-            self._searches += 1
-            agents = agents_of(self.model) if self._searches <= _MOST_SEARCHES else ()
-            for agent in (*agents, owner):
-                if agent.unique_id not in self._birth_order:
-                    self._birth_order[agent.unique_id] = self._born[type(agent)]
-                    self._born[type(agent)] += 1
-        return self._birth_order[owner.unique_id]
-
     def _require_fit(self, inventory: Inventory, *, only_stacks: bool = False) -> None:
-        for preload, dealer in self._dealers[-1:]:
-            if not only_stacks or (preload.state.stacks and inventory.stacks):
-                with self._refusing(preload):
-                    dealer.require_fit(self.model, inventory)
+        """Refuse a file that is for another model. A later run of training may lack any part."""
+        if (file := self._overrides.file) is None or self._overrides.trained:
+            return
+        if not only_stacks or (file.state.stacks and inventory.stacks):
+            with self._refusing(file):
+                self._dealers[0][1].require_fit(self.model, inventory)
 
     @contextlib.contextmanager
     def _refusing(self, preload: Preload) -> Iterator[None]:

@@ -147,7 +147,7 @@ def _permutation_p(data: bytes, resamples: int) -> float:
         batch=max(1, _MOST_VALUES // gaps.size),
         axis=-1,
         rng=np.random.default_rng(0),
-    ).pvalue
+    ).pvalue.item()
 
 
 def chance_above(values: Floats, others: Floats) -> float:
