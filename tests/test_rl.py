@@ -3,7 +3,6 @@ import pickle
 
 import numpy as np
 import pytest
-import supersuit
 
 from mesa_layered.pursuit import PredatorAgent, PursuitModel
 from mesa_layered.rescue import RescueModel
@@ -110,6 +109,8 @@ def test_a_copy_plays_on_as_the_original_and_unseeded_copies_differ(kind, clone)
 
 
 def test_pursuit_obeys_its_actions_through_supersuit():
+    import supersuit
+
     vector = supersuit.pettingzoo_env_to_vec_env_v1(PursuitEnv(predators=4))
     vector = supersuit.concat_vec_envs_v1(vector, 2, num_cpus=0, base_class="gymnasium")
     vector.reset(seed=3)

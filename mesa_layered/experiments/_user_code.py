@@ -45,7 +45,7 @@ def is_library_file(file: str) -> bool:
 @functools.cache
 def _library_folders() -> list[Path]:
     folders = [sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()]
-    return [Path(folder).resolve() for folder in (*folders, _PACKAGE)]
+    return [_PACKAGE.resolve(), *(Path(folder).resolve() for folder in folders)]
 
 
 def cached_by_class(function: Callable[[type], Result]) -> Callable[[type], Result]:

@@ -55,6 +55,7 @@ def test_holms_correction_by_hand():
 
 
 @pytest.mark.parametrize(("gap", "least", "most"), [(0, 0.03, 0.065), (1, 0.95, 1)])
+@pytest.mark.slow
 def test_false_alarms_are_rare_and_a_real_gap_is_found(gap, least, most):
     gaps = np.random.default_rng(1).normal(gap, 1, (2000, 20))
     alarms = [statistics.paired_p(trial, 999) <= statistics.ALPHA for trial in gaps]

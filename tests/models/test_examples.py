@@ -13,6 +13,7 @@ from models.rescue import run as rescue_run
 from models.wolf_sheep import agents, model
 
 
+@pytest.mark.slow
 def test_learning_sheep_beat_random_sheep():
     comparison = compare(model.WolfSheep, seeds=5, jobs=1, progress=False)
     gain = comparison.differences("random").set_index("metric").loc["mean_sheep"]

@@ -58,6 +58,7 @@ def test_an_open_pass_arrives_and_a_taker_needs_four_ticks_with_the_ball():
     assert match.holder == OVER
 
 
+@pytest.mark.slow
 def test_learned_keepers_beat_the_published_baselines_without_stalling():
     policies = ["random", "always-hold", "hand-coded", "stack-together"]
     settings = {"rounds": 8, "test_episodes": 100}
@@ -68,6 +69,7 @@ def test_learned_keepers_beat_the_published_baselines_without_stalling():
     assert runs["stalled_share"].max() < 0.01
 
 
+@pytest.mark.slow
 def test_every_policy_plays_four_against_three_in_batch_run():
     parameters = {"policy": list(KEEPERS), "keepers": 4, "replicate": [0], **BRIEFLY}
     rows = mesa.batch_run(Keepaway, parameters, display_progress=False)

@@ -199,7 +199,7 @@ def plan_variants(
         if any(name in x.arguments and not x.overrides.file for x in policies.values()):
             raise ValueError(f"{name} is given both as a setting and by a policy or range.")
     is_table = not isinstance(settings, Mapping | None)
-    builder = Builder(model_class, _trial)
+    builder = Builder(model_class, functools.partial(_trial, functools.cache(own_learner_classes)))
     return [
         Variant(name, {POINT: number} | point if is_table else point, *_resolve(builder, x, point))
         for number, point in enumerate(points)
@@ -208,11 +208,11 @@ def plan_variants(
 
 
 @contextlib.contextmanager
-def _trial() -> Iterator[None]:
+def _trial(own_classes: Callable[[], list[type]]) -> Iterator[None]:
     """Let the builder make a model that leaves no trace in the learners that runs share."""
     supervisor = RunSupervisor(Overrides())
     try:
-        with supervisor.active(own_learner_classes()):
+        with supervisor.active(own_classes()):
             yield
     finally:
         supervisor.undo()
