@@ -1,5 +1,6 @@
 """The user's own code: telling it from a library's, importing it, and describing its errors."""
 
+import ast
 import functools
 import importlib
 import itertools
@@ -83,12 +84,20 @@ def import_file(file: Path) -> types.ModuleType:
         root = root.parent
     while True:
         try:
+            if len(file.relative_to(root).parts) <= _relative_levels(file):
+                raise ImportError("attempted relative import beyond top-level package")
             return _import_from(root, file)
         except Exception as error:
             is_too_low = isinstance(error, ImportError) and "relative import" in str(error)
             if not is_too_low or root == root.parent:
                 raise ValueError(f"{file} cannot be imported. {describe_error(error)}") from error
         root = root.parent
+
+
+def _relative_levels(file: Path) -> int:
+    """Return how many folders up a file's imports reach, those inside functions included."""
+    nodes = ast.walk(ast.parse(file.read_bytes(), file))
+    return max((node.level for node in nodes if isinstance(node, ast.ImportFrom)), default=0)
 
 
 def _import_from(root: Path, file: Path) -> types.ModuleType:

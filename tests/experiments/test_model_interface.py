@@ -294,6 +294,10 @@ def test_a_metric_may_be_set_only_at_the_end():
     [
         ("from .rules import X", ["a/b/rules.py"]),
         ("from ..rules import X", ["a/rules.py"]),
+        (
+            "X = property(lambda _: f())\ndef f():\n from .rules import X\n return X",
+            ["a/b/rules.py"],
+        ),
         ("from rules import X", ["a/b/rules.py"]),
         ("from .rules import X", ["a/b/rules.py", "a/b/__init__.py"]),
     ],

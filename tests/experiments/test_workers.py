@@ -123,3 +123,13 @@ def test_the_command_survives_a_kill_and_ctrl_c(tmp_path, ctrl_c_is_heard):
         assert "Traceback" not in process.communicate()[1]
     expected = compare(Meadow, seeds=150, jobs=1, progress=False).runs.to_csv(index=False)
     assert (tmp_path / "out" / "runs.csv").read_text() == expected
+
+
+def test_workers_are_not_reused_in_another_folder(tmp_path, monkeypatch):
+    options = {"seeds": 2, "jobs": 2, "settings": {"days": 1}, "progress": False}
+    metrics = {"n": lambda model: int(Path("n.txt").read_text())}
+    for number in (1, 2):
+        (folder := tmp_path / str(number)).mkdir()
+        (folder / "n.txt").write_text(str(number))
+        monkeypatch.chdir(folder)
+        assert set(compare(Meadow, metrics=metrics, **options).runs["n"]) == {number}

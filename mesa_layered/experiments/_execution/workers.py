@@ -7,11 +7,13 @@ import math
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Generator, Sequence
 from concurrent.futures import CancelledError
+from pathlib import Path
 from typing import Any, Self
 
 import cloudpickle
@@ -20,6 +22,7 @@ import mesa
 
 from mesa_layered import checks
 from mesa_layered.experiments._execution.fingerprint import Fingerprint, by_value
+from mesa_layered.experiments._execution.inputs import users_modules
 from mesa_layered.experiments._execution.plan import Job
 from mesa_layered.experiments._execution.run import Outcome, Task, run_task
 from mesa_layered.kernels import source_hash
@@ -94,7 +97,15 @@ class Workers:
         from joblib.externals.loky import BrokenProcessPool
 
         processes = self._jobs or joblib.cpu_count()
-        pool = joblib.Parallel(processes, return_as="generator_unordered", initializer=_serve)
+        # joblib reuses its workers while these arguments stay the same. After a change, the old
+        # workers would read other files, or run modules as they were when first imported.
+        surroundings = str(Path.cwd()), list(sys.path), dict(os.environ), users_modules(mesa.Model)
+        pool = joblib.Parallel(
+            processes,
+            return_as="generator_unordered",
+            initializer=_serve,
+            initargs=(Fingerprint().of(surroundings),),
+        )
         try:
             # Closing the generator early, at Ctrl-C, makes joblib warn of the runs that it drops.
             with warnings.catch_warnings():
@@ -187,7 +198,7 @@ def _versions() -> str:
     return f"Mesa {mesa.__version__} and the mesa-layered code {source_hash()}"
 
 
-def _serve() -> None:
+def _serve(surroundings: str) -> None:
     """Leave Ctrl-C to the main process, and end when it does, even if it is killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     parent = os.getppid()
