@@ -5,7 +5,7 @@ from typing import Any
 import mesa
 from mesa.agent import AgentSet
 
-from mesa_layered.population import Population, check_population, members
+from mesa_layered._core.population import Population, check_population, members
 
 
 class SimultaneousActivation:

@@ -179,7 +179,7 @@ def burn(
     out: Annotated[Path, Option(metavar="FILE.csv", help="The file to write.")],
 ) -> None:
     """Let a city burn with no brigades, and write when each building ignites and burns out."""
-    from mesa_layered import saved
+    from mesa_layered._core import saved
 
     with _exit_statuses():
         if not all(part.removeprefix("-").isdecimal() for part in _split(*ignite or ())):
@@ -222,7 +222,7 @@ def _open(
     world: str, assignments: list[str] | None, map_path: str | None
 ) -> tuple[Any, Any, dict[str, Any]]:
     """Return the model, its package if it is built in, and the settings."""
-    from mesa_layered import checks
+    from mesa_layered._core import checks
 
     settings = _parse_settings(assignments or [])
     if map_path is not None:

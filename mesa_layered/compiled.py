@@ -1,9 +1,9 @@
 """For a model's own Numba loop: the learners and stacks, at compiled speed."""
 
-from mesa_layered.kernels import dispatched, kernel
+from mesa_layered._core.kernels import dispatched, kernel
+from mesa_layered._core.streams import streams, uniform
 from mesa_layered.layers.compiling import CompiledStack, compile_stack, run_stack
 from mesa_layered.learners.pools import Pool, act, pool, reward, steer
-from mesa_layered.streams import streams, uniform
 
 __all__ = [
     "CompiledStack",

@@ -22,7 +22,7 @@ import mesa
 import numpy as np
 
 import mesa_layered as ml
-from mesa_layered import saved
+from mesa_layered._core import saved
 from mesa_layered.rescue import RescueModel, burn, load_map
 from tests.rescue.towns import write_gml, write_legacy
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mesa_layered import kernels
-from mesa_layered.streams import STREAM, split
+from mesa_layered._core import kernels
+from mesa_layered._core.streams import STREAM, split
 
 CALLEE = """
 import numpy as np
-from mesa_layered.kernels import kernel
+from mesa_layered._core.kernels import kernel
 
 @kernel
 def measure(base):
@@ -27,7 +27,7 @@ def measure(base):
 CALLER = """
 import numpy as np
 from mesa_layered.callee import measure
-from mesa_layered.kernels import kernel, record
+from mesa_layered._core.kernels import kernel, record
 
 @kernel
 def measure_two(first, second):
@@ -84,7 +84,7 @@ def test_a_users_kernel_can_be_imported_under_two_names(package):
     own.mkdir(parents=True)
     (own / "rule.py").write_text(
         "from typing import NamedTuple\n"
-        "from mesa_layered.kernels import kernel\n"
+        "from mesa_layered._core.kernels import kernel\n"
         "class Pair(NamedTuple):\n    first: int\n"
         "@kernel\ndef first(pair):\n    return pair.first\n"
         "assert first(Pair(3)) == 3\n"

@@ -2,18 +2,18 @@
 
 from typing import Any, NamedTuple
 
-from mesa_layered.kernels import Record, Records, dispatched, kernel
-from mesa_layered.learners.addresses import moved_to
+from mesa_layered._core.addresses import moved_to
+from mesa_layered._core.kernels import Record, Records, dispatched, kernel
+from mesa_layered._core.streams import below, uniform
 from mesa_layered.learners.batches import fetch_ahead
-from mesa_layered.learners.case_base import (
+from mesa_layered.learners.case_based.maintenance import insert_case, make_room
+from mesa_layered.learners.case_based.storage import (
     NO_CASE,
     add_case,
     nearest_situation,
     remove_case,
     rival_with,
 )
-from mesa_layered.learners.case_upkeep import insert_case, make_room
-from mesa_layered.streams import below, uniform
 
 
 class Operators(NamedTuple):

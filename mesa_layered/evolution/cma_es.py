@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats, interpreted
-from mesa_layered.learners.esp import is_progress
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats, interpreted
+from mesa_layered.learners.esp.evolution import is_progress
 
 _WORST = 1e30
 

@@ -7,13 +7,13 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.streams import draw_seed
+from mesa_layered._core.supervision import current_supervisor
 from mesa_layered.evolution.inner_ga import InnerGA
 from mesa_layered.evolution.lives import Lives
 from mesa_layered.evolution.outer_ga import Generation, OuterGA
 from mesa_layered.evolution.records import COLUMNS, Recorder
-from mesa_layered.streams import draw_seed
-from mesa_layered.supervision import current_supervisor
 
 Hook: TypeAlias = InnerGA | OuterGA | Callable[[Any], object]
 

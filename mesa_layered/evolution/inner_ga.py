@@ -7,14 +7,14 @@ from typing import Any
 import mesa
 import numpy as np
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Records, interpreted
+from mesa_layered._core.population import Population, check_population, learners_in, members
 from mesa_layered.evolution import breeding
-from mesa_layered.kernels import Records, interpreted
 from mesa_layered.learners import Case, CaseLearner, Cases
+from mesa_layered.learners._validation import check_situation
 from mesa_layered.learners.batches import batch_of
-from mesa_layered.learners.case_base import NO_CASE
-from mesa_layered.learners.cases import check_situation
-from mesa_layered.population import Population, check_population, learners_in, members
+from mesa_layered.learners.case_based.storage import NO_CASE
 
 Rng = np.random.Generator
 

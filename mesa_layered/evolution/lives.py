@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mesa_layered.kernels import Floats
+from mesa_layered._core.kernels import Floats
 from mesa_layered.learners import Tally
 
 _FOUNDER = 10**6  # an age beyond any grace

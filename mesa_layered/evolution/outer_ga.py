@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import mesa
 import numpy as np
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats
+from mesa_layered._core.population import Population, check_population, learners_in, members
 from mesa_layered.evolution.lives import Lives
-from mesa_layered.kernels import Floats
 from mesa_layered.learners import PaperPreset
-from mesa_layered.population import Population, check_population, learners_in, members
 
 Rng = np.random.Generator
 Chooser = Callable[[Sequence[Any], Floats, Rng], Iterable[Any]]
@@ -160,7 +160,7 @@ class OuterGA:
         return [agents[mother], agents[father]]
 
     def _would_waste(self, child: Any) -> bool:
-        """Tell whether the paper's lots would lose most cases, which adults cannot afford."""
+        """Return True if random inheritance (the paper's equation 2) would discard most cases."""
         is_papers = isinstance(getattr(child, "preset", None), PaperPreset)
         return is_papers and self.learned and self.grace > 0
 

@@ -9,9 +9,9 @@ from typing import Any
 import mesa
 import numpy as np
 
+from mesa_layered._core.population import Population, learners_in, members
 from mesa_layered.evolution.outer_ga import Generation
 from mesa_layered.learners import Tally
-from mesa_layered.population import Population, learners_in, members
 
 COLUMNS = (
     "generation",

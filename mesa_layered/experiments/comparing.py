@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.progress import progress_bar
 from mesa_layered.experiments._execution.inputs import users_modules, watching
 from mesa_layered.experiments._execution.plan import (
     MAX_RUNS,
@@ -39,7 +40,6 @@ from mesa_layered.experiments.model_interface import (
     model_class_from,
 )
 from mesa_layered.experiments.results.measurements import Ranges, checked_ranges, labelled
-from mesa_layered.progress import progress_bar
 
 _MOST_RECHECKS = 8  # besides one for each policy
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.experiments.results import tables
 from mesa_layered.experiments.results.measurements import (
     Measurements,

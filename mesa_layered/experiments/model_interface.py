@@ -35,10 +35,10 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats
 from mesa_layered.experiments._scenarios import ScenarioRecipe, scenario_base
 from mesa_layered.experiments._user_code import ExperimentError, cached_by_class, import_file
-from mesa_layered.kernels import Floats
 
 ModelSource: TypeAlias = type[mesa.Model] | str
 MetricSources: TypeAlias = Mapping[str, str | Callable[[Any], float]]

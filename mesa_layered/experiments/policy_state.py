@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import mesa
 
-from mesa_layered import checks, saved
+from mesa_layered._core import checks, saved
 from mesa_layered.experiments._discovery import Found, Inventory, Place, any_position
 from mesa_layered.experiments.model_interface import policy_name_of
 from mesa_layered.layers import LayerStack

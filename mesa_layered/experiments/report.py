@@ -9,7 +9,7 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mesa_layered import saved
+from mesa_layered._core import saved
 from mesa_layered.experiments.plots import default_figures
 from mesa_layered.experiments.results import tables
 from mesa_layered.experiments.results.measurements import Measurements

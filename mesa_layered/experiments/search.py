@@ -12,7 +12,9 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats
+from mesa_layered._core.progress import progress_bar
 from mesa_layered.evolution import CMAES
 from mesa_layered.experiments._discovery import Inventory
 from mesa_layered.experiments._execution.plan import (
@@ -34,10 +36,8 @@ from mesa_layered.experiments.model_interface import (
     model_class_from,
     parameters_of,
 )
-from mesa_layered.kernels import Floats
 from mesa_layered.layers import Layer, LayerStack
 from mesa_layered.layers.genome import Genome
-from mesa_layered.progress import progress_bar
 
 
 @dataclasses.dataclass(frozen=True, repr=False)

@@ -13,7 +13,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mesa_layered import checks, saved
+from mesa_layered._core import checks, saved
+from mesa_layered._core.progress import progress_bar
 from mesa_layered.experiments import _arguments
 from mesa_layered.experiments._discovery import Inventory
 from mesa_layered.experiments._execution.inputs import (
@@ -35,7 +36,6 @@ from mesa_layered.experiments._execution.rehearsal import rehearse
 from mesa_layered.experiments._execution.run import Run, continuing, started, training_seed
 from mesa_layered.experiments.model_interface import ModelSource, Simulation, model_class_from
 from mesa_layered.experiments.policy_state import PolicyState, load_state
-from mesa_layered.progress import progress_bar
 
 _CHECKPOINT_SECONDS = 1.0
 _WORK_PER_CHECKPOINT = 20  # times as long as writing one takes

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats, kernel
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats, kernel
 
 
 def measure(

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Vector, kernel
+from mesa_layered._core.kernels import Floats, Vector, kernel
 from mesa_layered.layers.machine import DONE, Machine, run
 from mesa_layered.layers.operations import PYTHON, Rows
 from mesa_layered.layers.stack import LayerStack

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, kernel, unchecked
+from mesa_layered._core.kernels import Floats, kernel, unchecked
 from mesa_layered.layers.columns import all_finite, fill, find_fault, measure
 from mesa_layered.layers.layer import Layer, Values
 from mesa_layered.layers.machine import DONE, NOT_FINITE, run

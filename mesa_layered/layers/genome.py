@@ -7,8 +7,8 @@ from typing import Protocol, Self, runtime_checkable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats
 from mesa_layered.layers.layer import Layer, names
 from mesa_layered.layers.stack import LayerStack
 

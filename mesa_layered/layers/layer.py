@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats
 from mesa_layered.layers.fuzzy import FuzzySystem
 from mesa_layered.layers.neighbours import Gathering
 from mesa_layered.layers.network import Network

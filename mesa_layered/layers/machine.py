@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_layered.kernels import Floats, Indices, Record, Records, kernel, record, view
+from mesa_layered._core.kernels import Floats, Indices, Record, Records, kernel, record, view
 from mesa_layered.layers.columns import all_finite
 from mesa_layered.layers.fuzzy.inference import infer
 from mesa_layered.layers.neighbours import add_by_owner, pick

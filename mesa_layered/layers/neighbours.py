@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats, kernel
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats, kernel
 from mesa_layered.layers.operations import COUNT, PICK, TOTAL, Operation, Rows
 
 

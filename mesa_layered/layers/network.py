@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats, kernel
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats, kernel
 from mesa_layered.layers.operations import NETWORK, Operation
 from mesa_layered.layers.weighted import weigh
 

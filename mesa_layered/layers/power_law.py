@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats, kernel
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats, kernel
 from mesa_layered.layers.operations import POWER_LAW, Operation
 
 _LARGEST_LOGARITHM = 100.0

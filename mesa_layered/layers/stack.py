@@ -15,8 +15,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks, saved
-from mesa_layered.kernels import Floats
+from mesa_layered._core import checks, saved
+from mesa_layered._core.kernels import Floats
+from mesa_layered._core.progress import progress_bar
+from mesa_layered._core.supervision import current_supervisor
 from mesa_layered.layers.evaluation import Evaluation
 from mesa_layered.layers.explanation import Explanation, explain
 from mesa_layered.layers.fuzzy import FuzzySystem
@@ -26,8 +28,6 @@ from mesa_layered.layers.saving import layer_from_data, layer_to_data
 from mesa_layered.layers.training import collect, train_layer
 from mesa_layered.layers.weighted import Constant
 from mesa_layered.layers.wiring import Wiring
-from mesa_layered.progress import progress_bar
-from mesa_layered.supervision import current_supervisor
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

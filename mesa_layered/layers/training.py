@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mesa_layered.kernels import Floats
+from mesa_layered._core.kernels import Floats
 from mesa_layered.layers.layer import Fit, Layer, Values
 from mesa_layered.layers.network import Network
 

@@ -4,7 +4,7 @@ import graphlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.layers.layer import Layer, names
 from mesa_layered.layers.neighbours import Gathering
 

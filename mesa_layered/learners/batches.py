@@ -13,15 +13,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from mesa_layered.kernels import Floats, Records, dispatched, kernel
-from mesa_layered.learners.addresses import moved_to, prefetch_head
-from mesa_layered.learners.case_learner import CaseLearner
-from mesa_layered.learners.cases import LARGEST, as_values, check_situation
-from mesa_layered.learners.network_learner import NetworkLearner
+from mesa_layered._core.addresses import moved_to, prefetch_head
+from mesa_layered._core.kernels import Floats, Records, dispatched, kernel
+from mesa_layered._core.population import learners_in
+from mesa_layered._core.supervision import prepare_all
+from mesa_layered.learners._record_learner import RowLearner
+from mesa_layered.learners._validation import LARGEST, as_values, check_situation
+from mesa_layered.learners.case_based.learner import CaseLearner
+from mesa_layered.learners.esp.learner import NetworkLearner
 from mesa_layered.learners.pools import CasePool, NetworkPool, act, reward
-from mesa_layered.learners.row_learner import RowLearner
-from mesa_layered.population import learners_in
-from mesa_layered.supervision import prepare_all
 
 _POOLS: dict[type, Any] = {CaseLearner: CasePool, NetworkLearner: NetworkPool}
 _FEWEST = 100  # for fewer, a call for each is quicker
@@ -128,7 +128,7 @@ def _spread(name: str, values: Any, learners: list[Any]) -> list[Any]:
 
 def _blamed(error: Exception, agents: list[Any], row: int) -> Exception:
     who = f"{type(agents[row]).__name__} {getattr(agents[row], 'unique_id', '')}".strip()
-    hint = " A newborn has not acted." * ("before act()" in str(error))
+    hint = " A newborn has not acted." if "before act()" in str(error) else ""
     return type(error)(f"{who}, in row {row}: {error}{hint}")
 
 

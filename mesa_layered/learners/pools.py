@@ -6,15 +6,17 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_layered.kernels import Floats, Records, Vector, dispatched, kernel
-from mesa_layered.learners import case_rules, network_rules, table_rules
-from mesa_layered.learners.addresses import prefetch
-from mesa_layered.learners.case_base import prefetch_all, prefetch_cases
-from mesa_layered.learners.case_learner import CaseLearner
-from mesa_layered.learners.choice import REFUSED
-from mesa_layered.learners.network_learner import NetworkLearner
-from mesa_layered.learners.table_learner import TableLearner
-from mesa_layered.learners.team import merge, require_unpooled
+from mesa_layered._core.addresses import prefetch
+from mesa_layered._core.kernels import Floats, Records, Vector, dispatched, kernel
+from mesa_layered.learners._action_values import REFUSED
+from mesa_layered.learners.case_based import rules as case_rules
+from mesa_layered.learners.case_based.learner import CaseLearner
+from mesa_layered.learners.case_based.storage import prefetch_all, prefetch_cases
+from mesa_layered.learners.esp import rules as network_rules
+from mesa_layered.learners.esp.learner import NetworkLearner
+from mesa_layered.learners.tile_coding import rules as table_rules
+from mesa_layered.learners.tile_coding.learner import TableLearner
+from mesa_layered.learners.tile_coding.team import merge, require_unpooled
 
 _LARGEST_PREFETCHED = 16_384  # bytes
 

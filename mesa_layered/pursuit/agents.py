@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.learners import Learner
 from mesa_layered.pursuit import senses
 from mesa_layered.pursuit.prey import choose_prey_move

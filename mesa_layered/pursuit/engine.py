@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import interpreted
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import interpreted
 from mesa_layered.learners import CaseLearner, TableLearner
 from mesa_layered.learners.pools import pool
 from mesa_layered.pursuit import teams

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.records import fill, plain
 from mesa_layered.pursuit.prey import PREY_HABITS
 from mesa_layered.pursuit.world import BODY, CELL, GAME, NOBODY, STAY, World
-from mesa_layered.records import fill, plain
 
 MAX_SIZE = 1000
 

@@ -9,12 +9,12 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.activation import SimultaneousActivation
 from mesa_layered.evolution import Hook, Hooks, InnerGA, OuterGA
 from mesa_layered.experiments.policy_state import frozen
 from mesa_layered.learners import CaseLearner, Learner, NetworkPreset, TablePreset
-from mesa_layered.learners.presets import Preset
+from mesa_layered.learners.case_based.presets import Preset
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import set_out
 from mesa_layered.pursuit.engine import Engine

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from mesa_layered.kernels import kernel
+from mesa_layered._core.kernels import kernel
+from mesa_layered._core.streams import below, scramble
 from mesa_layered.pursuit.world import NOBODY, STAY, World, is_free, neighbour
-from mesa_layered.streams import below, scramble
 
 
 @kernel

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.evolution import InnerGA, OuterGA
 from mesa_layered.learners import (
     CaseLearner,

@@ -1,8 +1,8 @@
 """How the prey chooses its move."""
 
-from mesa_layered.kernels import kernel
+from mesa_layered._core.kernels import kernel
+from mesa_layered._core.streams import below, uniform
 from mesa_layered.pursuit.world import N_MOVES, STAY, World, distance, is_free, neighbour
-from mesa_layered.streams import below, uniform
 
 PREY_HABITS = ("random", "resting", "straight", "fleeing")
 _RANDOM, _RESTING, _STRAIGHT, _FLEEING = range(len(PREY_HABITS))

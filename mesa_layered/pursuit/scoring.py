@@ -1,6 +1,6 @@
 """What the predators earn: rewards for the inner layer and energy for the outer one."""
 
-from mesa_layered.kernels import kernel
+from mesa_layered._core.kernels import kernel
 from mesa_layered.pursuit.world import (
     CYCLES_PER_RUN,
     N_MOVES,

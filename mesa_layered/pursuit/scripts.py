@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Records, kernel, record
+from mesa_layered._core.kernels import Records, kernel, record
+from mesa_layered._core.streams import below, uniform
 from mesa_layered.pursuit.senses import prey_offset
 from mesa_layered.pursuit.world import N_MOVES, NOBODY, STAY, World, distance, neighbour, offset
-from mesa_layered.streams import below, uniform
 
 SCRIPTS = ("random", "greedy", "auction", "careful-auction")
 _RANDOM, _GREEDY, _AUCTION, _CAREFUL_AUCTION = range(len(SCRIPTS))

@@ -1,6 +1,6 @@
 """What a predator perceives."""
 
-from mesa_layered.kernels import kernel
+from mesa_layered._core.kernels import kernel
 from mesa_layered.pursuit.world import World, distance, offset
 
 FEATURES = ("prey_dx", "prey_dy", "teammate_dx", "teammate_dy")

@@ -8,7 +8,7 @@ import numpy as np
 from mesa.space import MultiGrid
 from numpy.typing import NDArray
 
-from mesa_layered.kernels import Records
+from mesa_layered._core.kernels import Records
 from mesa_layered.worlds.agents import refuse_to_move
 
 

@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from mesa_layered._core.kernels import Floats, Records, kernel
 from mesa_layered.evolution.breeding import breed, operators_at
-from mesa_layered.kernels import Floats, Records, kernel
-from mesa_layered.learners import case_rules, network_rules, table_rules
+from mesa_layered.learners.case_based import rules as case_rules
+from mesa_layered.learners.esp import rules as network_rules
+from mesa_layered.learners.tile_coding import rules as table_rules
 from mesa_layered.pursuit.cycle import play
 from mesa_layered.pursuit.prey import choose_prey_move
 from mesa_layered.pursuit.scripts import plan_moves

@@ -8,10 +8,10 @@ from typing import TypeAlias
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, kernel
+from mesa_layered._core.kernels import Floats, kernel
+from mesa_layered._core.streams import scramble
 from mesa_layered.pursuit.senses import prey_offset
 from mesa_layered.pursuit.world import N_MOVES, NOBODY, World, neighbour
-from mesa_layered.streams import scramble
 
 MEASURES = (
     "aside",

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mesa_layered.kernels import Record, Records, kernel, record
-from mesa_layered.streams import STREAM
+from mesa_layered._core.kernels import Record, Records, kernel, record
+from mesa_layered._core.streams import STREAM
 
 CYCLES_PER_RUN = 200
 RUNS_PER_GENERATION = 3

@@ -6,8 +6,8 @@ import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats, interpreted
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats, interpreted
 from mesa_layered.rescue import brigades as rules
 from mesa_layered.rescue.brigades import EXTINGUISH, FLOW, MOVE, NOTHING, REST
 from mesa_layered.rescue.city import MATERIALS

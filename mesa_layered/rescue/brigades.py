@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_layered.kernels import Record, Records, kernel, record
+from mesa_layered._core.kernels import Record, Records, kernel, record
 from mesa_layered.rescue.fire.heat import Heat, pour
 from mesa_layered.rescue.roads import Roads
 from mesa_layered.rescue.routing import WAYPOINT, Search, find_route, make_search

@@ -10,7 +10,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from mesa_layered.kernels import Floats, Records, record
+from mesa_layered._core.kernels import Floats, Records, record
 
 MATERIALS = ("wood", "steel", "concrete")
 

@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_layered.kernels import Records, dispatched, kernel
+from mesa_layered._core.kernels import Records, dispatched, kernel
 from mesa_layered.rescue.brigades import Fleet, carry_out, fight
 from mesa_layered.rescue.fire.heat import Flames, Heat, burn_cycle
 from mesa_layered.rescue.fire.physics import Physics

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from mesa_layered.kernels import interpreted, unchecked
+from mesa_layered._core.kernels import interpreted, unchecked
 from mesa_layered.rescue.agents import FireBrigadeAgent
 from mesa_layered.rescue.brigades import Fleet
 from mesa_layered.rescue.cycle import BuiltInCrews, World, play
@@ -26,7 +26,7 @@ class Engine:
 
     def __init__(self, model: RescueModel, world: World) -> None:
         self._model, self._world = model, world
-        self._teams = make_team(SCRIPTS.index(model.policy) if model.stack is None else RANKING)
+        self._teams = make_team(SCRIPTS[model.policy] if model.stack is None else RANKING)
         self._commander: Commander | None = None
 
     def why_python(self) -> str | None:

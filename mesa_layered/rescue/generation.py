@@ -17,8 +17,8 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats, Records
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats, Records
 from mesa_layered.rescue.city import (
     BUILDING,
     MAX_BUILDINGS,

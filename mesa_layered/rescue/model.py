@@ -2,20 +2,20 @@
 
 import functools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import mesa
 import numpy as np
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import interpreted
 from mesa_layered.activation import SimultaneousActivation
 from mesa_layered.evolution import Hook, Hooks
-from mesa_layered.kernels import interpreted
 from mesa_layered.layers import LayerStack
 from mesa_layered.rescue.agents import Building, FireBrigadeAgent
 from mesa_layered.rescue.brigades import make_fleet
-from mesa_layered.rescue.city import NEIGHBOURHOOD
+from mesa_layered.rescue.city import NEIGHBOURHOOD, City
 from mesa_layered.rescue.cycle import World
 from mesa_layered.rescue.engine import Engine
 from mesa_layered.rescue.fire import EPISODE, MAX_CYCLES
@@ -33,7 +33,11 @@ from mesa_layered.rescue.town import label_sites, threatens, town_of
 from mesa_layered.worlds.model import MetricsCollector, WorldModel
 from mesa_layered.worlds.stand_ins import describe_engine
 
-POLICIES = (*SCRIPTS, "neuro-fuzzy", "evolved")
+_STACKS: dict[str, Callable[[City], LayerStack]] = {
+    "neuro-fuzzy": neuro_fuzzy,
+    "evolved": lambda city: evolved(),
+}
+POLICIES = (*SCRIPTS, *_STACKS)
 """The names of the built-in policies."""
 PAPER_POLICIES = POLICIES
 """What the command compares by default. All are quick."""
@@ -124,10 +128,8 @@ class RescueModel(WorldModel):
         self.town, self.flames = town_of(city), fire.flames
         self._clock = np.zeros(1, np.int64)
         self._lost_at_release = self._lost_fraction()
-        if self.policy == "neuro-fuzzy":
-            self.stack = neuro_fuzzy(city)
-        elif self.policy == "evolved":
-            self.stack = evolved()
+        if self.policy in _STACKS:
+            self.stack = _STACKS[self.policy](city)
 
         self.brigades = tuple(brigade_class(self, index) for index in range(brigades))
         self.making_agents = False

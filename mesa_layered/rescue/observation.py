@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_layered.kernels import Floats, kernel
+from mesa_layered._core.kernels import Floats, kernel
 from mesa_layered.rescue.brigades import Fleet, has_reached, is_free
 from mesa_layered.rescue.fire.heat import BURNT_OUT, Flames, is_burning, is_unburned
 from mesa_layered.rescue.town import (

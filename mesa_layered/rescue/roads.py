@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from mesa_layered.kernels import Floats, Indices
+from mesa_layered._core.kernels import Floats, Indices
 from mesa_layered.rescue.city import City, positions
 
 RANGE = 30.0

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mesa_layered.kernels import Records, kernel, record
+from mesa_layered._core.kernels import Records, kernel, record
 from mesa_layered.rescue.roads import Roads
 
 _STATE = record(goal="i8", number="i8", waiting="i8")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats, Records, kernel
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats, Records, kernel
 from mesa_layered.pursuit import PursuitModel
 from mesa_layered.pursuit.cycle import play, set_out
 from mesa_layered.pursuit.prey import choose_prey_move

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.rescue import Extinguish, FireBrigadeAgent, Move, RescueModel
 from mesa_layered.rescue.brigades import TANK
 from mesa_layered.rescue.fire import EPISODE

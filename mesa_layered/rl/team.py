@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 
 
 def box(low: Any, high: Any) -> gymnasium.spaces.Box:

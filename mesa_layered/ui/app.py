@@ -11,7 +11,7 @@ import solara.checks
 from solara.lab.utils.headers import headers
 from solara.server import settings
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.ui.compare_page import ComparePage
 from mesa_layered.ui.fields import Field
 from mesa_layered.ui.markup import style_sheet

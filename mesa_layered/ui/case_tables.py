@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from mesa_layered.learners import CaseLearner
-from mesa_layered.learners.cases import Cases
-from mesa_layered.learners.decision import CaseDecision, Reason
+from mesa_layered.learners.case_based.cases import CaseDecision, Cases, Reason
 from mesa_layered.ui.markup import render
 
 _MOST_ROWS = 500

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.experiments._execution.plan import MAX_SEED
 
 

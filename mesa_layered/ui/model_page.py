@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import mesa
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.experiments._discovery import Inventory
 from mesa_layered.experiments._execution.plan import read_policies
 from mesa_layered.experiments._execution.run import shortened

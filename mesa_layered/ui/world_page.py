@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import mesa
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.experiments import save_policy
 from mesa_layered.experiments._execution.plan import read_policies
 from mesa_layered.ui.fields import Button, Choice, Field, File, Number

@@ -7,7 +7,7 @@ from typing import Any
 import mesa
 import numpy as np
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 
 
 class WorldModel(mesa.Model):

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mesa_layered import compare, saved
+from mesa_layered import compare
+from mesa_layered._core import saved
 from mesa_layered.experiments import Destination
 from mesa_layered.experiments._execution import workers
 from mesa_layered.experiments._execution.fingerprint import Fingerprint

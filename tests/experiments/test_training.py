@@ -21,9 +21,9 @@ from mesa_layered import (
     compare,
     load_policy,
     save_policy,
-    saved,
     train,
 )
+from mesa_layered._core import saved
 from mesa_layered.experiments import training
 from mesa_layered.experiments._execution.run import training_seed
 from mesa_layered.experiments.policy_state import PolicyFile

@@ -19,7 +19,7 @@ import pandas as pd
 
 from mesa_layered.experiments._user_code import is_users
 from mesa_layered.layers import LayerStack
-from mesa_layered.learners.row_learner import RowLearner
+from mesa_layered.learners._record_learner import RowLearner
 
 _LOCATIONS = ("__file__", "__path__", "__package__", "_cloudpickle_submodules")
 

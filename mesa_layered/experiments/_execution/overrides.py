@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self, TypeAlias
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.evolution import InnerGA, OuterGA
 from mesa_layered.experiments._user_code import ExperimentError
 from mesa_layered.experiments.policy_state import PolicyState

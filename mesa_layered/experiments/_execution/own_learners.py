@@ -9,10 +9,10 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from mesa_layered._core.supervision import Supervisor, current_supervisor
 from mesa_layered.experiments._discovery import is_learner
 from mesa_layered.experiments._user_code import ABSENT, set_or_delete, subclasses_of
-from mesa_layered.learners.row_learner import RowLearner
-from mesa_layered.supervision import Supervisor, current_supervisor
+from mesa_layered.learners._record_learner import RowLearner
 
 
 def own_learner_classes() -> list[type]:

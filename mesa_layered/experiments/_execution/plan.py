@@ -15,7 +15,7 @@ import mesa
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks, saved
+from mesa_layered._core import checks, saved
 from mesa_layered.experiments import _arguments
 from mesa_layered.experiments._execution.overrides import Overrides, Preload
 from mesa_layered.experiments._execution.own_learners import own_learner_classes

@@ -10,12 +10,12 @@ from typing import Any
 
 import pandas as pd
 
+from mesa_layered._core.kernels import source_hash
 from mesa_layered.experiments._execution.fingerprint import Fingerprint
 from mesa_layered.experiments._execution.inputs import digest_of
 from mesa_layered.experiments._execution.plan import POINT, Job, Policy, Settings, Variant
 from mesa_layered.experiments.model_interface import parameters_of
 from mesa_layered.experiments.results.measurements import label_of
-from mesa_layered.kernels import source_hash
 
 _LIBRARIES = ("mesa-layered", "mesa", "numpy", "numba", "scipy", "scikit-learn")
 _LONGEST_CALL = 2000  # characters

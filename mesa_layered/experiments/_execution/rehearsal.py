@@ -7,13 +7,13 @@ import contextlib
 from collections.abc import Collection, Iterator
 from typing import Any
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.progress import counting
 from mesa_layered.experiments._execution.plan import Job, Variant
 from mesa_layered.experiments._execution.run import Run, run, run_twice, started
 from mesa_layered.experiments._user_code import ExperimentError, is_interrupt
 from mesa_layered.experiments.model_interface import Builder, WatchedName
-from mesa_layered.learners.cases import SituationLengthError
-from mesa_layered.progress import counting
+from mesa_layered.learners._validation import SituationLengthError
 
 _TRIES = 5  # seeds, since two runs that are free to differ may yet end alike
 

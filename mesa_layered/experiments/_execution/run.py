@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from mesa_layered._core.kernels import Floats
 from mesa_layered.experiments._execution.inputs import Files, watching
 from mesa_layered.experiments._execution.overrides import Overrides, Preload
 from mesa_layered.experiments._execution.plan import MAX_SEED, Job, Variant
@@ -19,7 +20,6 @@ from mesa_layered.experiments._execution.supervisor import RunSupervisor
 from mesa_layered.experiments._user_code import ExperimentError, is_interrupt, is_library_file
 from mesa_layered.experiments.model_interface import Recipe, Simulation, seeded_globals
 from mesa_layered.experiments.policy_state import PolicyState
-from mesa_layered.kernels import Floats
 
 Task: TypeAlias = tuple[int, int]
 """The number of a variant, and a seed."""

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 
-from mesa_layered import saved
+from mesa_layered._core import saved
 from mesa_layered.experiments._execution.inputs import FileRecord, Files
 from mesa_layered.experiments._execution.run import Outcome, Task
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import mesa
 
-from mesa_layered import saved
+from mesa_layered._core import saved
+from mesa_layered._core.supervision import SUPERVISOR, Supervisor
 from mesa_layered.experiments._discovery import Found, Inventory, any_position
 from mesa_layered.experiments._execution.locator import Locator
 from mesa_layered.experiments._execution.overrides import GAS, Overrides, Preload, with_settings
@@ -30,8 +31,7 @@ from mesa_layered.experiments.policy_state import (
     stack_name,
 )
 from mesa_layered.layers import LayerStack
-from mesa_layered.learners.row_learner import RowLearner
-from mesa_layered.supervision import SUPERVISOR, Supervisor
+from mesa_layered.learners._record_learner import RowLearner
 
 
 class RunSupervisor(Supervisor):

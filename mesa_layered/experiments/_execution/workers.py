@@ -20,12 +20,12 @@ import cloudpickle
 import joblib
 import mesa
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import source_hash
 from mesa_layered.experiments._execution.fingerprint import Fingerprint, by_value
 from mesa_layered.experiments._execution.inputs import users_modules
 from mesa_layered.experiments._execution.plan import Job
 from mesa_layered.experiments._execution.run import Outcome, Task, run_task
-from mesa_layered.kernels import source_hash
 
 # Workers take a few seconds to start, so a job with less than this left does without them.
 _WORTH_WORKERS = 8.0

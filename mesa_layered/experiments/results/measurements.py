@@ -14,10 +14,10 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats
 from mesa_layered.experiments.results import statistics
 from mesa_layered.experiments.results.statistics import UNBOUNDED
-from mesa_layered.kernels import Floats
 
 Ranges: TypeAlias = Mapping[str, tuple[float, float]]
 

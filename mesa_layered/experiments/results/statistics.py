@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from mesa_layered.kernels import Floats
+from mesa_layered._core.kernels import Floats
 
 ALPHA = 0.05
 UNBOUNDED = (-math.inf, math.inf)

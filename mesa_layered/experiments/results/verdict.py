@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 from mesa_layered.experiments.results.measurements import Measurements
 from mesa_layered.experiments.results.statistics import ALPHA
 from mesa_layered.experiments.results.tables import by_setting, with_interval

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Indices, kernel
+from mesa_layered._core.kernels import Floats, Indices, kernel
 from mesa_layered.layers.fuzzy.program import MAXIMUM, MINIMUM, PRODUCT, Program
 
 CENTROID, LEFT_MAXIMUM, CENTRE_AVERAGE = range(3)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_layered.kernels import Floats, Indices
+from mesa_layered._core.kernels import Floats, Indices
 from mesa_layered.layers.fuzzy.rules import Clause, Compound, Rule
 from mesa_layered.layers.fuzzy.variable import FuzzyVariable
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple, TypeAlias
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 
 _MAX_RULE_LENGTH = 2000
 _SENTENCE = re.compile(r"if\b(.+)\bthen\b(.+?)(?:\bwith\s+(-?\d*\.?\d+(?:e-?\d+)?))?")

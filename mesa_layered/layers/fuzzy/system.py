@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats
 from mesa_layered.layers.columns import all_finite, fill, find_fault, measure
 from mesa_layered.layers.fuzzy import inference as kernels
 from mesa_layered.layers.fuzzy.importing import read_control_system

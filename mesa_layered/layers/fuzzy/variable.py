@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats
 
 _MAX_POINTS = 1_000_000
 _MAX_TERMS = 50  # each needs a bit of a float

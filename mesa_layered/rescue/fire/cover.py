@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mesa_layered.kernels import Floats, kernel
+from mesa_layered._core.kernels import Floats, kernel
 from mesa_layered.rescue.city import City
 
 CELL = 5.0

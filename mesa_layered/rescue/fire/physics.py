@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from mesa_layered.kernels import Indices
+from mesa_layered._core.kernels import Indices
 from mesa_layered.rescue.city import City
 from mesa_layered.rescue.fire.cover import air_shape, measure_cover
 from mesa_layered.rescue.fire.products import Matrix, Singles, aligned, in_strips

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mesa_layered.kernels import Indices, Records, kernel, record
-from mesa_layered.rescue.fire.lanes import LANES, add_product, add_up, load, repeat, store
+from mesa_layered._core.kernels import Indices, Records, kernel, record
+from mesa_layered._core.simd import LANES, add_product, add_up, load, repeat, store
 
 Singles: TypeAlias = NDArray[np.float32]
 

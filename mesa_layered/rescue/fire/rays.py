@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mesa_layered.kernels import Floats, Indices, Records, kernel, record
+from mesa_layered._core.kernels import Floats, Indices, Records, kernel, record
 from mesa_layered.rescue.city import City
 
 RAYS_PER_METRE = 10

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mesa_layered import checks
-from mesa_layered.kernels import interpreted, kernel
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import interpreted, kernel
 from mesa_layered.rescue.city import City
 from mesa_layered.rescue.fire.heat import (
     BURNT_OUT,

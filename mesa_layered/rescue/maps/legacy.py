@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Records
+from mesa_layered._core.kernels import Floats, Records
 from mesa_layered.rescue.city import BUILDING, NODE, ROAD, City, block_a_quarter
 from mesa_layered.rescue.maps.ids import IdTable
 

@@ -2,15 +2,41 @@
 
 import functools
 import os
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from mesa_layered.rescue.city import City
 from mesa_layered.rescue.maps.gml import read_gml
 from mesa_layered.rescue.maps.legacy import read_legacy
 
-_LEGACY = ("building.bin", "node.bin", "road.bin", "gisini.txt", "blockades.lst")
-_GML = ("map.gml", "scenario.xml")
-_OPTIONAL = ("blockades.lst", "scenario.xml")
+
+class _Format(NamedTuple):
+    """A format of map.
+
+    Attributes:
+        read: Takes the map's name and a path for each file, or None for one that is absent.
+        required: The names of the files that a map must have.
+        optional: The names of the files that it may have.
+        suffix: Any file with this suffix can stand for the first required one.
+    """
+
+    read: Callable[..., City]
+    required: tuple[str, ...]
+    optional: tuple[str, ...]
+    suffix: str | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.required + self.optional
+
+
+_FORMATS = (
+    _Format(read_gml, ("map.gml",), ("scenario.xml",), ".gml"),
+    _Format(
+        read_legacy, ("building.bin", "node.bin", "road.bin", "gisini.txt"), ("blockades.lst",)
+    ),
+)
 _MAX_BYTES = 500_000_000
 
 
@@ -20,44 +46,43 @@ def load_map(path: str | os.PathLike[str]) -> City:
     Raises:
         ValueError: The map is missing, damaged or of another kind.
     """
-    files = _find_files(Path(path).expanduser())
+    format_, files = _find_files(Path(path).expanduser())
     stamps = []
     for file in filter(None, files):
         status = file.stat()
         if status.st_size > _MAX_BYTES:
             raise ValueError(f"{file} is larger than the limit of {_MAX_BYTES:,} bytes.")
         stamps.append((status.st_ino, status.st_size, status.st_ctime_ns))
-    return _read(files, tuple(stamps))
+    return _read(format_, files, tuple(stamps))
 
 
 @functools.lru_cache(maxsize=4)
-def _read(files: tuple[Path, ...], stamps: object) -> City:
+def _read(format_: _Format, files: tuple[Path, ...], stamps: object) -> City:
     """Read files once for all the models of a batch, and again if their ``stamps`` change."""
     folder = files[0].absolute().parent
     name = folder.parent.name if folder.name == "map" else folder.name
-    return read_gml(name, *files) if len(files) == len(_GML) else read_legacy(name, *files)
+    return format_.read(name, *files)
 
 
-def _find_files(path: Path) -> tuple[Path | None, ...]:
+def _find_files(path: Path) -> tuple[_Format, tuple[Path | None, ...]]:
     if not path.exists():
         raise ValueError(f"There is no map at {path}. Give the folder that holds its files.")
     found = _files_in(path if path.is_dir() else path.parent)
-    names: tuple[str, ...]
     if path.is_dir():
-        if not found.keys() & {*_LEGACY, *_GML} and (path / "map").is_dir():
+        if not any(found.keys() & x.names for x in _FORMATS) and (path / "map").is_dir():
             found = _files_in(path / "map")  # where the simulator's own maps keep theirs
-        names = _GML if found.keys() & {"map.gml"} or not found.keys() & set(_LEGACY) else _LEGACY
-    elif path.suffix.lower() == ".gml":
-        names, found["map.gml"] = _GML, path
+        formats = [x for x in _FORMATS if found.keys() & x.required]
+        formats += [x for x in _FORMATS if found.keys() & x.optional]
+    elif formats := [x for x in _FORMATS if x.suffix == path.suffix.lower()]:
+        found[formats[0].required[0]] = path
     else:
-        names = next((names for names in (_LEGACY, _GML) if path.name.lower() in names), ("?",))
-    if missing := [name for name in names if name not in found and name not in _OPTIONAL]:
-        lack = f": it lacks {', '.join(missing)}" if found.keys() & set(names) else ""
-        raise ValueError(
-            f"{path} is not a RoboCup Rescue map{lack}. Give a folder with map.gml, "
-            f"or one with {', '.join(_LEGACY[:4])}."
-        )
-    return tuple(found.get(name) for name in names)
+        formats = [x for x in _FORMATS if path.name.lower() in x.names]
+    missing = [name for x in formats[:1] for name in x.required if name not in found]
+    if missing or not formats:
+        lack = f": it lacks {', '.join(missing)}" if missing else ""
+        needs = ", or one with ".join(", ".join(x.required) for x in _FORMATS)
+        raise ValueError(f"{path} is not a RoboCup Rescue map{lack}. Give a folder with {needs}.")
+    return formats[0], tuple(found.get(name) for name in formats[0].names)
 
 
 def _files_in(folder: Path) -> dict[str, Path]:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
+from mesa_layered._core.kernels import source_hash
 from mesa_layered.experiments._execution.inputs import unwatched
-from mesa_layered.kernels import source_hash
 from mesa_layered.layers import LayerStack
 from mesa_layered.rescue.city import City
 from mesa_layered.rescue.policies.neuro_fuzzy import paper_stack

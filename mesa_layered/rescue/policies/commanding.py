@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats, Records, kernel, unchecked
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Floats, Records, kernel, unchecked
 from mesa_layered.layers import LayerStack
 from mesa_layered.layers.machine import DONE, Machine, copy, run
 from mesa_layered.layers.plan import Plan

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Records, kernel, view
+from mesa_layered._core.kernels import Floats, Records, kernel, view
 from mesa_layered.layers.operations import Rows
 from mesa_layered.rescue.brigades import NOTHING
 from mesa_layered.rescue.observation import BRIGADE, FIRE, MEMBER, Sight

@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Record, Records, kernel, record
+from mesa_layered._core.kernels import Record, Records, kernel, record
 from mesa_layered.rescue.brigades import NOTHING, is_free
 from mesa_layered.rescue.fire.heat import Flames
 from mesa_layered.rescue.policies.sector import sweep, younger
 from mesa_layered.rescue.town import Town, distance, is_target
 
-SCRIPTS = ("none", "nearest", "youngest", "sector")
-_NONE, _NEAREST, _YOUNGEST, _SECTOR, RANKING, DISPATCHING = range(6)
+RANKING, DISPATCHING, _NONE, _NEAREST, _YOUNGEST, _SECTOR = range(6)
+"""The codes by which compiled rules know a team's policy. The first two are for stacks."""
+
+SCRIPTS = {"none": _NONE, "nearest": _NEAREST, "youngest": _YOUNGEST, "sector": _SECTOR}
 
 _TEAM = record(script="i8", target="i8", sector="i8", x="f8", y="f8", dispatched="?")
 

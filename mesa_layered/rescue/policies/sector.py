@@ -2,7 +2,7 @@
 
 import math
 
-from mesa_layered.kernels import Record, Records, kernel
+from mesa_layered._core.kernels import Record, Records, kernel
 from mesa_layered.rescue.brigades import NOTHING
 from mesa_layered.rescue.fire.heat import Flames, is_unburned
 from mesa_layered.rescue.town import Town, distance, is_target, neighbours_of, threatens

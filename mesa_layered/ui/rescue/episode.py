@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mesa_layered.kernels import interpreted
+from mesa_layered._core.kernels import interpreted
 from mesa_layered.rescue import RescueModel
 from mesa_layered.rescue.fire.heat import is_burning
 from mesa_layered.ui.setup import Setup

@@ -1,21 +1,21 @@
-"""How a table learner decides and learns: Q-learning on a sum of table entries."""
+"""How a table learner acts and learns: epsilon-greedy Q-learning on a sum of tile weights."""
 
 import functools
 
 import numpy as np
 
-from mesa_layered.kernels import Record, Records, Vector, kernel, record
-from mesa_layered.learners.choice import (
+from mesa_layered._core.kernels import Record, Records, Vector, kernel, record
+from mesa_layered._core.streams import below, scramble, uniform
+from mesa_layered.learners._action_values import (
     REFUSED,
+    begin_decision,
     best_action,
     choice_fields,
-    learn_units,
-    take_in,
-    units_field,
+    feature_statistics_field,
+    update_feature_statistics,
 )
-from mesa_layered.learners.rewards import LESSON, REFUSED_REWARD, take_reward
-from mesa_layered.learners.tiles import find_keys, tilings_field
-from mesa_layered.streams import below, scramble, uniform
+from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED_REWARD, take_reward
+from mesa_layered.learners.tile_coding.tiles import find_keys, tilings_field
 
 QUEUE = 16
 """The most teammates whose errors are averaged at once."""
@@ -42,9 +42,9 @@ def learner_type(n_actions: int, length: int, entries: int) -> np.dtype[np.void]
         genes=_GENES,
         slots=("u4", (n_actions, entries)),  # those of each action, in this situation
         taken=("u4", (entries,)),  # those of the action whose value has yet to be corrected
-        is_open="?",  # whether there is such an action
+        is_open="?",  # whether such an update is pending
         frozen_decisions="u8",
-        owed="f8",  # its reward
+        owed="f8",  # the reward of the pending update
         round="i8",  # the last in which it put an error in the queue
     )
 
@@ -53,11 +53,11 @@ def learner_type(n_actions: int, length: int, entries: int) -> np.dtype[np.void]
 def tables_type(n_features: int, entries: int, capacity: int) -> np.dtype[np.void]:
     """Return the record of what a learner knows, or a team."""
     return record(
-        units=units_field(n_features),
+        units=feature_statistics_field(n_features),
         tilings=tilings_field(entries),
         used="i8",
         rewards=record(count="f8", mean="f8", share_last="f8"),
-        usual="f8",  # what every value starts from
+        usual="f8",  # the baseline, which every value starts from
         round="i8",
         queued="i8",
         errors="f8",  # the sum of those in the queue
@@ -70,17 +70,17 @@ def tables_type(n_features: int, entries: int, capacity: int) -> np.dtype[np.voi
 @kernel
 def act(rows: Records, row: int, tables: Records, team: int, situation: Vector) -> int:
     """Choose an action, or return -1 for a row or a situation that is not fit."""
-    if not take_in(rows, row, situation):
+    if not begin_decision(rows, row, situation):
         return REFUSED
     learner, table, last = rows[row], tables[team], rows[row].last
     if not learner.frozen and not learner.settings.labels:
-        learn_units(table.units, last.situation)
+        update_feature_statistics(table.units, last.situation)
     find_keys(learner, table)
     for action in range(len(last.values)):
         last.values[action] = _value(table, learner.slots[action])
     last.action, last.explored = best_action(learner), False
     if learner.frozen:
-        _follow_whim(learner)
+        _explore_while_frozen(learner)
     else:
         _learn_and_explore(learner, table)
     for entry in range(len(last.parts)):
@@ -95,13 +95,13 @@ def reward(
 ) -> bool:
     """Take a reward. Return False if no decision awaits one, or it is not finite."""
     taken = take_reward(rows, row, amount)
-    if taken == LESSON and rows[row].is_open:
+    if taken == LEARNING_REWARD and rows[row].is_open:
         learner, table = rows[row], tables[team]
         learner.owed = amount
         if not learner.settings.labels:
-            _follow_rewards(learner, table, amount, is_last)
+            _update_baseline(learner, table, amount, is_last)
         if is_last:
-            _post_error(learner, table, 0.0)
+            _queue_td_error(learner, table, 0.0)
     return taken != REFUSED_REWARD
 
 
@@ -109,12 +109,12 @@ def reward(
 def settle(tables: Records) -> None:
     """Make the corrections that wait in the queue."""
     if tables[0].queued:
-        _correct(tables[0])
+        _apply_td_errors(tables[0])
 
 
 @kernel
-def _follow_rewards(learner: Record, table: Record, amount: float, is_last: bool) -> None:
-    """Keep the usual value at what the mean reward adds up to, lest an offset swamp the entries."""
+def _update_baseline(learner: Record, table: Record, amount: float, is_last: bool) -> None:
+    """Set the baseline to the return of the mean reward, so that an offset does no harm."""
     rewards = table.rewards
     rewards.count += 1
     rewards.mean += (amount - rewards.mean) / rewards.count
@@ -131,13 +131,13 @@ def _value(table: Record, slots: Records) -> float:
 
 
 @kernel
-def _youth(learner: Record, table: Record) -> float:
-    """Return the share that is left of the step and of exploration."""
+def _decay(learner: Record, table: Record) -> float:
+    """Return the share that is left of the learning rate and of epsilon."""
     return 1 / (1 + _HALVING * table.round / learner.settings.half_life) ** 2
 
 
 @kernel
-def _follow_whim(learner: Record) -> None:
+def _explore_while_frozen(learner: Record) -> None:
     """Perhaps act at random. The stream stays where it is, so that freezing leaves no trace."""
     learner.frozen_decisions += np.uint64(1)
     bits, last = scramble(learner.stream.state ^ learner.frozen_decisions), learner.last
@@ -149,9 +149,9 @@ def _follow_whim(learner: Record) -> None:
 def _learn_and_explore(learner: Record, table: Record) -> None:
     last, settings = learner.last, learner.settings
     if learner.is_open:
-        _post_error(learner, table, settings.discount * last.values[last.action])
-    chance = settings.exploration * np.exp(learner.genes.exploration) * _youth(learner, table)
-    if uniform(learner.stream) < chance:
+        _queue_td_error(learner, table, settings.discount * last.values[last.action])
+    epsilon = settings.exploration * np.exp(learner.genes.exploration) * _decay(learner, table)
+    if uniform(learner.stream) < epsilon:
         last.action, last.explored = below(learner.stream, len(last.values)), True
     for entry in range(len(learner.taken)):
         learner.taken[entry] = learner.slots[last.action, entry]
@@ -159,21 +159,23 @@ def _learn_and_explore(learner: Record, table: Record) -> None:
 
 
 @kernel
-def _post_error(learner: Record, table: Record, future: float) -> None:
-    """Queue the error of the open action. A round ends when a learner comes for the second time."""
+def _queue_td_error(learner: Record, table: Record, future: float) -> None:
+    """Queue the pending action's TD error. A round ends when a learner comes a second time."""
     if learner.round == table.round or table.queued == QUEUE:
-        _correct(table)
+        _apply_td_errors(table)
     place = table.queued
     table.errors += learner.owed + future - _value(table, learner.taken)
-    step = min(1.0, learner.settings.step * np.exp(learner.genes.step)) * _youth(learner, table)
-    table.steps[place] = step / len(learner.taken)
+    learning_rate = min(1.0, learner.settings.step * np.exp(learner.genes.step)) * _decay(
+        learner, table
+    )
+    table.steps[place] = learning_rate / len(learner.taken)
     for entry in range(len(learner.taken)):
         table.queue[place, entry] = learner.taken[entry]
     table.queued, learner.round, learner.is_open = place + 1, table.round, False
 
 
 @kernel
-def _correct(table: Record) -> None:
+def _apply_td_errors(table: Record) -> None:
     """Move the entries of all the queued actions by their mean error: a team learns as one."""
     error = table.errors / max(table.queued, 1)
     for place in range(table.queued):

@@ -2,8 +2,10 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Record, Records, Vector, kernel
-from mesa_layered.learners.case_base import (
+from mesa_layered._core.kernels import Floats, Record, Records, Vector, kernel
+from mesa_layered._core.streams import uniform
+from mesa_layered.learners._running_stats import observe, observe_situation
+from mesa_layered.learners.case_based.storage import (
     NO_CASE,
     add_case,
     add_situation,
@@ -13,8 +15,6 @@ from mesa_layered.learners.case_base import (
     rival_with,
     set_fitness,
 )
-from mesa_layered.learners.scales import observe, observe_situation
-from mesa_layered.streams import uniform
 
 _LARGE_PRIME = 2_654_435_761
 

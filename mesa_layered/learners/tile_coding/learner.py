@@ -1,4 +1,4 @@
-"""A learner for rewards that come late, or to a whole team."""
+"""The Python interface of Q-learning with tile coding, for rewards that come late or to a team."""
 
 import base64
 import dataclasses
@@ -8,13 +8,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import Records
-from mesa_layered.learners import table_rules, tiles
-from mesa_layered.learners.team import Team
-from mesa_layered.learners.value_learner import MAX_ACTIONS, ValueLearner
-from mesa_layered.records import fill, plain
-from mesa_layered.streams import draw_seed
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Records
+from mesa_layered._core.records import fill, plain
+from mesa_layered._core.streams import draw_seed
+from mesa_layered.learners._value_learner import MAX_ACTIONS, ValueLearner
+from mesa_layered.learners.tile_coding import rules as table_rules
+from mesa_layered.learners.tile_coding import tiles
+from mesa_layered.learners.tile_coding.team import Team
 
 _ENTRY = np.dtype([("slot", "<u4"), ("weight", "<f4")])
 _OF_TABLES = ["units", "round", "rewards", "usual"]
@@ -29,12 +30,14 @@ class TablePreset:
     """The settings of a `TableLearner`.
 
     Attributes:
-        discount: What a reward is worth for each decision that it lies ahead.
-        step: The share of an error that is corrected at first.
-        exploration: The chance of a random action at first.
-        half_life: The decisions after which both have halved. After ten times as many, a
-            twenty-sixth is left.
-        whim: The chance of a random action while frozen, which breaks loops that it never met.
+        discount: The discount factor (gamma), from 0 to 1.
+        step: The initial learning rate (alpha), from 0 to 1.
+        exploration: The initial epsilon of epsilon-greedy exploration, from 0 to 1. It is the
+            chance of a random action.
+        half_life: The number of decisions after which the learning rate and epsilon have halved.
+            After ten times as many, a twenty-sixth of each is left.
+        whim: The epsilon while the learner is frozen, from 0 to 1. A random action can break a loop
+            that the learner never met in training.
     """
 
     discount: float = 0.5
@@ -50,7 +53,11 @@ class TablePreset:
 
 
 class TableLearner(ValueLearner):
-    """Learns by temporal differences what each action leads to, as a sum of table entries.
+    """Q-learning with tile coding and epsilon-greedy exploration.
+
+    The value of an action is a sum of table entries, one from each tiling of the features. The
+    learner corrects them by temporal differences, so rewards may come late. The method is described
+    in "Reinforcement Learning: An Introduction", by Sutton and Barto.
 
     Examples:
         >>> learner = TableLearner(n_actions=2, rng=0)
@@ -121,7 +128,7 @@ class TableLearner(ValueLearner):
 
     @property
     def genes(self) -> dict[str, float]:
-        """Its inborn factors on ``step`` and on ``exploration``, which an `OuterGA` evolves."""
+        """The inborn factors on the learning rate and on epsilon, which an `OuterGA` evolves."""
         return {name: float(np.exp(x)) for name, (x,) in plain(self._own["genes"]).items()}
 
     def mutate(self, rate: float, rng: np.random.Generator) -> None:

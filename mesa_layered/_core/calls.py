@@ -7,7 +7,7 @@ import struct
 from collections.abc import Callable
 from typing import Any
 
-from mesa_layered.kernels import entry_for
+from mesa_layered._core.kernels import entry_for
 
 _numbers = itertools.count(1)
 

@@ -1,21 +1,17 @@
 """Cases as plain values, outside any case base, and as tables."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mesa_layered import checks
-from mesa_layered.kernels import Floats
-from mesa_layered.learners.features import CASE_COLUMNS, feature_names, numbered
-
-LARGEST = 1e100
-"""The largest size of a feature or a reward: squares of it still add up without overflow."""
-
-_UNFIT = (str, bytes, Mapping, Set)
+from mesa_layered._core.kernels import Floats
+from mesa_layered.learners._validation import CASE_COLUMNS, LARGEST, feature_names, numbered
 
 
 class Case(NamedTuple):
@@ -104,46 +100,6 @@ def _from_frame(frame: pd.DataFrame, features: Sequence[str], n_actions: int) ->
     return Cases(situations, actions, fitness, np.where(np.isnan(fitness), 0, uses))
 
 
-def as_values(situation: object, features: Sequence[str] | None) -> Sequence[Any]:
-    """Return the values of any ordered collection, as yet unchecked."""
-    if isinstance(situation, pd.Series | pd.DataFrame):
-        by_name = features and {*situation.axes[-1]} == {*features}
-        situation = (situation[list(features or ())] if by_name else situation).to_numpy()
-    if isinstance(situation, np.ndarray):
-        situation = situation.tolist()
-    if isinstance(situation, list):
-        return situation
-    if not isinstance(situation, Iterable) or isinstance(situation, _UNFIT):
-        raise TypeError(
-            f"A situation must be a sequence of numbers, got {situation!r}. "
-            "Put its values in a list, even a single one."
-        )
-    return tuple(situation)
-
-
-class SituationLengthError(ValueError):
-    """A situation has more or fewer features than the learner's others."""
-
-
-def check_situation(situation: object, features: Sequence[str] | None) -> tuple[float, ...]:
-    """Return a situation as floats, or raise an error that says what is wrong with it."""
-    values = as_values(situation, features)
-    if features is not None and len(values) != len(features):
-        raise SituationLengthError(
-            f"The situation has length {len(values)}, but this learner's situations have "
-            f"length {len(features)}. Give the same features in the same order every time."
-        )
-    return tuple(
-        checks.number(
-            f"Feature {features[index] if features else index} of the situation",
-            int(value) if isinstance(value, bool | np.bool_) else value,
-            -LARGEST,
-            LARGEST,
-        )
-        for index, value in enumerate(values)
-    )
-
-
 def _column(frame: pd.DataFrame, name: str, may_be_empty: bool = False) -> Floats:
     if name not in frame:
         raise ValueError(
@@ -170,3 +126,73 @@ def _require(fine: NDArray[np.bool_], column: "pd.Series[float]", expected: str)
             f"Column {column.name!r} of the table of cases holds {column.tolist()[row]!r} "
             f"in row {column.index[row]}. It must be {expected}."
         )
+
+
+class Reason(IntEnum):
+    """Why a case learner took an action."""
+
+    MATCHED = 1
+    """The nearest case was close enough."""
+    NEW = 2
+    """No case was close enough, so the situation became a new case."""
+    EXPLORED = 3
+    """A rival of the nearest case was tried, since less is known about it."""
+    GUESSED = 4
+    """The learner was frozen and had no cases."""
+    BLENDED = 5
+    """The fuzzy cases around the situation favoured it."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CaseDecision:
+    """What a case learner did and why. ``str()`` gives it as a sentence.
+
+    Attributes:
+        features: The names of the situation's values.
+        situation: What the learner was shown.
+        action: What it chose.
+        reason: Which rule chose it.
+        nearest: The fittest of the nearest cases as it stood then, if there was any case.
+        distance: How far that case was.
+        threshold: How far it could have been and still applied.
+        reward: What the action earned, or None before `reward`.
+        votes: With fuzzy cases, what those around expected of each action.
+    """
+
+    features: tuple[str, ...]
+    situation: tuple[float, ...]
+    action: int
+    reason: Reason
+    nearest: Case | None
+    distance: float
+    threshold: float
+    reward: float | None
+    votes: tuple[float, ...] = ()
+
+    def __str__(self) -> str:
+        earned = "" if self.reward is None else f" It earned {self.reward:.4g}."
+        return f"Action {self.action} in {self._named(self.situation)}: {self._why()}.{earned}"
+
+    def _why(self) -> str:
+        case = self.nearest
+        if case is None:
+            return "a random action, since there were no cases yet"
+        record = f"fitness {case.fitness:.4g} over {case.uses} uses" if case.uses else "untried"
+        nearest = (
+            f"the nearest case, {self._named(tuple(case.situation))} -> {case.action} ({record}), "
+            f"was at distance {self.distance:.3g}"
+        )
+        if self.reason is Reason.BLENDED:
+            votes = ", ".join(f"{vote:.3g}" for vote in self.votes)
+            return f"the cases around it expected {votes} of the actions; {nearest}"
+        if self.reason is Reason.NEW:
+            return f"a new case, since {nearest}, beyond its threshold of {self.threshold:.3g}"
+        if self.reason is Reason.EXPLORED:
+            return f"{nearest}, but this action had been tried less there"
+        if math.isfinite(self.threshold):
+            return f"{nearest}, within its threshold of {self.threshold:.3g}"
+        return nearest
+
+    def _named(self, situation: tuple[float, ...]) -> str:
+        pairs = zip(self.features, situation, strict=True)
+        return "(" + ", ".join(f"{name}={value:.4g}" for name, value in pairs) + ")"

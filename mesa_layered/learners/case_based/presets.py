@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
-from mesa_layered import checks
+from mesa_layered._core import checks
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,14 +12,16 @@ class AdaptivePreset:
     """Rules that work whatever the scale of the features and rewards. They are the default.
 
     Attributes:
-        threshold: How far a situation must be from all stored ones to be stored too, in
-            standard deviations per feature. It shrinks while the allowance goes unspent.
-        growth: Decision ``t`` adds ``growth / sqrt(t)`` to the allowance of new situations.
-        exploration: How readily an action with a lower but less certain fitness is tried.
-        memory: Fitness is the mean of a case's rewards up to this many, and from then on a
-            moving average, which follows a changing world.
-        discount: Above 0, a case also earns this share of the best fitness in the situation that
-            it leads to, so rewards may come late. End each episode with ``last=True``.
+        threshold: The distance from all stored situations at which a new one is stored, in standard
+            deviations per feature, from 0. It shrinks while the insertion budget is not used.
+        growth: The growth of the insertion budget, from 0. Decision ``t`` adds ``growth / sqrt(t)``
+            to the number of new situations that may be stored.
+        exploration: The exploration coefficient of the upper confidence bound (UCB), from 0.
+        memory: The number of rewards, from 1, up to which a case's fitness is their mean. After
+            that it is a moving average with the learning rate ``1 / memory``.
+        discount: The discount factor (gamma), from 0 to 1. A case also earns this share of the best
+            fitness in the next situation, so rewards may come late. End each episode with
+            ``last=True``.
     """
 
     threshold: float = 0.5
@@ -50,10 +52,10 @@ class FuzzyPreset(AdaptivePreset):
     """Adaptive rules with fuzzy cases: all those near a situation have a say, by how well they fit.
 
     Attributes:
-        reach: A case fits less the further it lies beyond the nearest, and not at all from this
-            many times the distance of the second nearest.
-        lent: The most uses that count for any case but the nearest, so that experience of the
-            very situation prevails in the end.
+        reach: The bandwidth of the kernel, from 0.01, as a multiple of the distance of the second
+            nearest situation. A case's weight falls to 0 over that distance beyond the nearest.
+        lent: The largest weight of a neighbour, in uses, from 0. The nearest case has no such
+            limit, so experience of the situation itself prevails in the end.
     """
 
     exploration: float = 1.0

@@ -4,18 +4,18 @@ import functools
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Record, Records, Vector, kernel, record, view
-from mesa_layered.learners.choice import (
+from mesa_layered._core.kernels import Floats, Record, Records, Vector, kernel, record, view
+from mesa_layered.learners._action_values import (
     REFUSED,
+    begin_decision,
     best_action,
     choice_fields,
-    learn_units,
-    take_in,
-    units_field,
+    feature_statistics_field,
+    update_feature_statistics,
 )
-from mesa_layered.learners.esp import EVER, end_trial, member_on_trial
-from mesa_layered.learners.rewards import LESSON, REFUSED_REWARD, take_reward
-from mesa_layered.learners.scales import spread
+from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED_REWARD, take_reward
+from mesa_layered.learners._running_stats import spread
+from mesa_layered.learners.esp.evolution import EVER, end_trial, member_on_trial
 
 _SETTINGS = record(
     trial="i8",
@@ -42,7 +42,7 @@ def learner_type(
     return record(
         **choice_fields(n_actions, n_features * (n_actions if per_action else 1), hidden),
         settings=_SETTINGS,
-        units=units_field(n_features),
+        units=feature_statistics_field(n_features),
         subpopulations=("f8", (hidden, members, genes)),  # each with the fittest first
         scores=("f8", (hidden, members)),
         turns=("i8", (hidden, members)),  # the order in which members are tried
@@ -62,18 +62,20 @@ def learner_type(
 @kernel
 def act(rows: Records, row: int, situation: Vector) -> int:
     """Choose an action, or return -1 for a row or a situation that is not fit."""
-    if not take_in(rows, row, situation):
+    if not begin_decision(rows, row, situation):
         return REFUSED
     learner, last = rows[row], rows[row].last
     width, per_action = len(learner.units), learner.settings.per_action
     if not learner.frozen:
-        learn_units(learner.units, last.situation)
+        update_feature_statistics(learner.units, last.situation)
     for action in range(len(last.values)):
         if per_action or action == 0:
-            _excite(learner, last.situation[action * width :], learner.signals[action])
-        last.values[action] = _add_up(learner, action)
+            _activate_hidden_units(
+                learner, last.situation[action * width :], learner.signals[action]
+            )
+        last.values[action] = _output_value(learner, action)
     last.action = best_action(learner)
-    _add_up(learner, last.action)
+    _output_value(learner, last.action)
     memory = learner.memories[int(learner.frozen)]
     for unit in range(len(memory)):
         memory[unit] = learner.signals[last.action if per_action else 0, unit]
@@ -101,7 +103,7 @@ def reward(rows: Records, row: int, amount: float, is_last: bool) -> bool:
     learner, settings = rows[row], rows[row].settings
     if is_last:
         learner.memories[int(learner.frozen)].fill(0.0)
-    if taken == LESSON:
+    if taken == LEARNING_REWARD:
         learner.trial_reward += amount
         learner.trial_steps += 1
         learner.trial_episodes += is_last
@@ -119,7 +121,7 @@ def _genes(learner: Record, unit: int) -> Floats:
 
 
 @kernel
-def _excite(learner: Record, values: Floats, signals: Floats) -> None:
+def _activate_hidden_units(learner: Record, values: Floats, signals: Floats) -> None:
     inputs, offsets = learner.inputs, not learner.settings.symmetric
     for feature in range(len(learner.units)):
         moments = learner.units[feature]
@@ -136,7 +138,7 @@ def _excite(learner: Record, values: Floats, signals: Floats) -> None:
 
 
 @kernel
-def _add_up(learner: Record, action: int) -> float:
+def _output_value(learner: Record, action: int) -> float:
     """Return an action's value, and leave each unit's part in it."""
     per_action, parts, total = learner.settings.per_action, learner.last.parts, 0.0
     output, seen = (0, action) if per_action else (action, 0)

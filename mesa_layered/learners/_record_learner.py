@@ -7,17 +7,20 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import Records
-from mesa_layered.learners.calls import calls_for
-from mesa_layered.learners.cases import as_values, check_situation
-from mesa_layered.learners.choice import REFUSED
-from mesa_layered.learners.features import feature_names
-from mesa_layered.learners.kin import require_alike
-from mesa_layered.learners.protocol import Tally, refuse_reward
-from mesa_layered.learners.team import Team
-from mesa_layered.streams import draw_seed, split
-from mesa_layered.supervision import current_supervisor, prepare_all
+from mesa_layered._core import checks
+from mesa_layered._core.calls import calls_for
+from mesa_layered._core.kernels import Records
+from mesa_layered._core.streams import draw_seed, split
+from mesa_layered._core.supervision import current_supervisor, prepare_all
+from mesa_layered.learners._action_values import REFUSED
+from mesa_layered.learners._validation import (
+    as_values,
+    check_situation,
+    feature_names,
+    require_alike,
+)
+from mesa_layered.learners.base import Tally, refuse_reward
+from mesa_layered.learners.tile_coding.team import Team
 
 WHEREABOUTS = struct.Struct("qq")
 """The number of a learner's shape and its address, in bytes so that many are quick to gather."""

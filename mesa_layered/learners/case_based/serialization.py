@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import Records
-from mesa_layered.learners.case_base import NO_CASE
-from mesa_layered.learners.cases import LARGEST, Cases
-from mesa_layered.learners.presets import PRESETS, Preset
-from mesa_layered.records import fill, plain
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Records
+from mesa_layered._core.records import fill, plain
+from mesa_layered.learners._validation import LARGEST
+from mesa_layered.learners.case_based.cases import Cases
+from mesa_layered.learners.case_based.presets import PRESETS, Preset
+from mesa_layered.learners.case_based.storage import NO_CASE
 
 _KNOWLEDGE = ("scales", "allowance")
 _LIFE = ("stream", "tally", "is_open", "owed", "fired")
@@ -68,8 +69,8 @@ def base_from_data(base: Records, data: dict[str, Any], *, whole: bool) -> Cases
     for situation, group in enumerate(rivals):
         record["fittest"][situation], cases["situation"][group] = group[0], situation
         cases["next_rival"][group] = [*group[1:], NO_CASE]
-    has_acted = bool(data["features"])
-    for name in _KNOWLEDGE * has_acted + _LIFE * whole:
+    knowledge = _KNOWLEDGE if data["features"] else ()  # or else it has never acted
+    for name in (*knowledge, *(_LIFE if whole else ())):
         fill(base[name], data[name])
     if not NO_CASE <= record["fired"] < len(actions):
         raise ValueError("the case that fired last is not among its cases.")

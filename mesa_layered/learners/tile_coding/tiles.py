@@ -1,13 +1,13 @@
-"""Finding a situation's entries in a table learner's tables, which are hashed into one array."""
+"""Tile coding: finding a situation's tile in each tiling. All tiles are hashed into one array."""
 
 import itertools
 from typing import Any
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Record, Records, kernel, record
-from mesa_layered.learners.scales import spread
-from mesa_layered.streams import scramble
+from mesa_layered._core.kernels import Floats, Record, Records, kernel, record
+from mesa_layered._core.streams import scramble
+from mesa_layered.learners._running_stats import spread
 
 _TILING = record(first="i8", second="i8")  # two features; for a label, the second is its table
 _NONE, _ALL = -1, -2

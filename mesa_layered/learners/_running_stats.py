@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Record, Vector, kernel, record
+from mesa_layered._core.kernels import Record, Vector, kernel, record
 
 MOMENTS = record(count="f8", mean="f8", squares="f8")
 

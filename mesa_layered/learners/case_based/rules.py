@@ -2,9 +2,21 @@
 
 import numpy as np
 
-from mesa_layered.kernels import Record, Records, Vector, kernel
-from mesa_layered.learners.blending import blended_action
-from mesa_layered.learners.case_base import (
+from mesa_layered._core.kernels import Record, Records, Vector, kernel
+from mesa_layered._core.streams import below, scramble
+from mesa_layered.learners._action_values import REFUSED
+from mesa_layered.learners._rewards import (
+    LEARNING_REWARD,
+    REFUSED_REWARD,
+    expect_reward,
+    take_reward,
+)
+from mesa_layered.learners._running_stats import observe, observe_situation
+from mesa_layered.learners._validation import LARGEST
+from mesa_layered.learners.case_based.cases import Reason
+from mesa_layered.learners.case_based.maintenance import insert_case, make_room
+from mesa_layered.learners.case_based.selection import select_fuzzy_ucb, select_ucb
+from mesa_layered.learners.case_based.storage import (
     NO_CASE,
     add_case,
     add_situation,
@@ -13,14 +25,6 @@ from mesa_layered.learners.case_base import (
     search,
     set_fitness,
 )
-from mesa_layered.learners.case_upkeep import insert_case, make_room
-from mesa_layered.learners.cases import LARGEST
-from mesa_layered.learners.choice import REFUSED
-from mesa_layered.learners.decision import Reason
-from mesa_layered.learners.exploration import most_hopeful_rival
-from mesa_layered.learners.rewards import LESSON, REFUSED_REWARD, expect_reward, take_reward
-from mesa_layered.learners.scales import observe, observe_situation
-from mesa_layered.streams import below, scramble
 
 
 @kernel
@@ -50,7 +54,7 @@ def reward(bases: Records, row: int, amount: float, is_last: bool) -> bool:
         False, with nothing changed, if no decision awaits a reward or the amount is not finite.
     """
     taken = take_reward(bases, row, amount)
-    if taken == LESSON:
+    if taken == LEARNING_REWARD:
         base = bases[row]
         base.is_open, base.owed = base.settings.discount > 0 and not is_last, amount
         if not base.is_open and base.fired != NO_CASE:
@@ -81,7 +85,7 @@ def _recall(base: Record, situation: Vector) -> None:
         guess = scramble(base.stream.state ^ last.guesses) % np.uint64(base.settings.n_actions)
         last.reason, last.action = Reason.GUESSED, guess
     elif base.settings.reach:
-        last.reason, last.action = Reason.BLENDED, blended_action(base, nearest, False)
+        last.reason, last.action = Reason.BLENDED, select_fuzzy_ucb(base, nearest, False)
     else:
         last.reason, last.action = Reason.MATCHED, last.nearest.action
 
@@ -107,7 +111,7 @@ def _fire(base: Record, situation: Vector) -> None:
         last.reason, base.fired = Reason.NEW, _new_case(base, situation, nearest)
     else:
         fittest = base.fittest[nearest]
-        base.fired = most_hopeful_rival(base, nearest) if base.settings.adaptive else fittest
+        base.fired = select_ucb(base, nearest) if base.settings.adaptive else fittest
         last.reason = Reason.MATCHED if base.fired == fittest else Reason.EXPLORED
     last.action = base.cases[base.fired].action
     base.visits[base.cases[base.fired].situation] += 1.0
@@ -152,7 +156,7 @@ def _new_case(base: Record, situation: Vector, nearest: int) -> int:
 @kernel
 def _blended_case(base: Record, situation: Vector, nearest: int) -> int:
     """Return the case that is to learn from the blended action, adding it if need be."""
-    action, untried = blended_action(base, nearest, True), base.settings.offspring_fitness
+    action, untried = select_fuzzy_ucb(base, nearest, True), base.settings.offspring_fitness
     is_new = base.last.distance > base.last.threshold
     case = NO_CASE if is_new else rival_with(base, nearest, action)
     if case == NO_CASE:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, NoReturn, Protocol, Self
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import record
-from mesa_layered.learners.cases import LARGEST
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import record
+from mesa_layered.learners._validation import LARGEST
 
 
 class Tally(NamedTuple):

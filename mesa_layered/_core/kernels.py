@@ -29,7 +29,7 @@ Vector: TypeAlias = Floats | tuple[float, ...]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGE = Path(__file__).parent
+_PACKAGE = Path(__file__).parents[1]
 
 # Rules are small, so calls and reference counting would otherwise cost more than they do.
 _OPTIONS: Any = {

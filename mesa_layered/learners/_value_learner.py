@@ -6,11 +6,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.learners.choice import ValueDecision
-from mesa_layered.learners.kin import fitting_features
-from mesa_layered.learners.row_learner import RowLearner
-from mesa_layered.records import fill, plain
+from mesa_layered._core import checks
+from mesa_layered._core.records import fill, plain
+from mesa_layered.learners._action_values import ValueDecision
+from mesa_layered.learners._record_learner import RowLearner
+from mesa_layered.learners._validation import fitting_features
 
 MAX_ACTIONS = 1000
 

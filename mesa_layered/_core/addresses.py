@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
 
-from mesa_layered.kernels import Records, kernel
+from mesa_layered._core.kernels import Records, kernel
 
 _CACHE_LINE = 64  # bytes
 _HEAD = 12 * _CACHE_LINE

@@ -9,12 +9,12 @@ import functools
 
 import numpy as np
 
-from mesa_layered.kernels import Record, Vector, kernel, record
-from mesa_layered.learners.addresses import prefetch
-from mesa_layered.learners.protocol import TALLY
-from mesa_layered.learners.rewards import DUE
-from mesa_layered.learners.scales import feature_weight, scales_type
-from mesa_layered.streams import STREAM
+from mesa_layered._core.addresses import prefetch
+from mesa_layered._core.kernels import Record, Vector, kernel, record
+from mesa_layered._core.streams import STREAM
+from mesa_layered.learners._rewards import DUE
+from mesa_layered.learners._running_stats import feature_weight, scales_type
+from mesa_layered.learners.base import TALLY
 
 NO_CASE = -1
 MAX_FUZZY_ACTIONS = 32

@@ -1,15 +1,16 @@
-"""Enforced subpopulations (Gomez and Miikkulainen): each hidden unit evolves in a pool of its own.
+"""The evolution in ESP, where each hidden unit of a network has a subpopulation of its own.
 
-A trial plays a network of one member of each pool, and every member of it gets the trial's reward.
+A trial plays a network that has one member of each subpopulation. Every member of that network gets
+the trial's reward.
 """
 
 import numpy as np
 
-from mesa_layered.kernels import Floats, Record, kernel
-from mesa_layered.streams import below, uniform
+from mesa_layered._core.kernels import Floats, Record, kernel
+from mesa_layered._core.streams import below, uniform
 
 EVER, _RECENT = 0, 1
-"""The best networks that a patient learner keeps: of all, and since the last restart."""
+"""With ``patience``, the best network of all is kept, and the best since the last restart."""
 
 _PROGRESS = 0.02
 _MUTATION_SIZE = 0.3
@@ -41,13 +42,13 @@ def end_trial(learner: Record) -> None:
                 _breed(learner, unit)
             learner.trials = 0
             if learner.settings.patience:
-                _fight_stagnation(learner)
+                _burst_mutate(learner)
 
 
 @kernel
-def is_progress(fitness: float, best: float, outset: float) -> bool:
-    """Tell whether a search has gained more than a trifle of all that it has since its outset."""
-    return fitness - best > _PROGRESS * (fitness - outset)
+def is_progress(fitness: float, best: float, initial_fitness: float) -> bool:
+    """Return True if the gain exceeds 2% of the total gain since the last restart."""
+    return fitness - best > _PROGRESS * (fitness - initial_fitness)
 
 
 @kernel
@@ -67,8 +68,8 @@ def _keep_if_best(learner: Record) -> None:
 
 
 @kernel
-def _fight_stagnation(learner: Record) -> None:
-    """Refill the pools around the recent best network, and if that does not help, around 0."""
+def _burst_mutate(learner: Record) -> None:
+    """Refill stagnant subpopulations around the recent best network, or else restart them."""
     learner.stale += 1
     if learner.stale % learner.settings.patience:
         return
@@ -77,13 +78,13 @@ def _fight_stagnation(learner: Record) -> None:
         for member in learner.subpopulations[unit]:
             for gene in range(len(genes)):
                 centre, size = (0.0, 1.0) if restart else (genes[gene], _MUTATION_SIZE)
-                member[gene] = _moved(centre, size, learner.stream)
+                member[gene] = _with_cauchy_noise(centre, size, learner.stream)
     if restart:
         recent.found, learner.stale = False, 0
 
 
 @kernel
-def _moved(weight: float, size: float, stream: Record) -> float:
+def _with_cauchy_noise(weight: float, size: float, stream: Record) -> float:
     noise = size * np.tan(np.pi * (uniform(stream) - 0.5))
     return min(max(weight + noise, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
 
@@ -120,7 +121,7 @@ def _breed(learner: Record, unit: int) -> None:
         for gene in range(genes):
             child[gene] = mother[gene] if gene < cut else father[gene]
             if uniform(stream) < learner.settings.mutation:
-                child[gene] = _moved(child[gene], _MUTATION_SIZE, stream)
+                child[gene] = _with_cauchy_noise(child[gene], _MUTATION_SIZE, stream)
         learner.tally.bred += 1
     for member in range(len(members)):
         learner.scores[unit, member] = 0.0

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from mesa_layered.kernels import Record, Records, Vector, kernel, record
-from mesa_layered.learners.cases import LARGEST
-from mesa_layered.learners.protocol import TALLY
-from mesa_layered.learners.rewards import DUE, expect_reward
-from mesa_layered.learners.scales import MOMENTS, observe
-from mesa_layered.streams import STREAM, scramble
+from mesa_layered._core.kernels import Record, Records, Vector, kernel, record
+from mesa_layered._core.streams import STREAM, scramble
+from mesa_layered.learners._rewards import DUE, expect_reward
+from mesa_layered.learners._running_stats import MOMENTS, observe
+from mesa_layered.learners._validation import LARGEST
+from mesa_layered.learners.base import TALLY
 
 REFUSED = -1
 
 # The unit of each feature is then fixed, since what was learned in it would lose its meaning.
-_SITUATIONS_FOR_UNITS = 200
+_SITUATIONS_FOR_STATISTICS = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,13 +66,13 @@ def choice_fields(n_actions: int, length: int, parts: int) -> dict[str, Any]:
     return {"stream": STREAM, "tally": TALLY, "frozen": "?", "due": DUE, "last": last}
 
 
-def units_field(n_features: int) -> tuple[Any, ...]:
+def feature_statistics_field(n_features: int) -> tuple[Any, ...]:
     """Return the field that holds the mean and the spread of each feature."""
     return MOMENTS, (n_features,)
 
 
 @kernel
-def take_in(rows: Records, row: int, situation: Vector) -> bool:
+def begin_decision(rows: Records, row: int, situation: Vector) -> bool:
     """Start a decision, unless the row does not exist or the situation is not fit for it."""
     if not 0 <= row < len(rows) or len(situation) != len(rows[row].last.situation):
         return False
@@ -89,9 +89,9 @@ def take_in(rows: Records, row: int, situation: Vector) -> bool:
 
 
 @kernel
-def learn_units(units: Records, situation: Vector) -> None:
+def update_feature_statistics(units: Records, situation: Vector) -> None:
     """Add a situation, or each of its rows, to the moments of the features while they are young."""
-    if units[0].count < _SITUATIONS_FOR_UNITS:
+    if units[0].count < _SITUATIONS_FOR_STATISTICS:
         for index in range(len(situation)):
             observe(units[index % len(units)], situation[index], 1.0)
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.learners import network_rules
-from mesa_layered.learners.value_learner import MAX_ACTIONS, ValueLearner
+from mesa_layered._core import checks
+from mesa_layered.learners._value_learner import MAX_ACTIONS, ValueLearner
+from mesa_layered.learners.esp import rules as network_rules
 
 _OF_A_GENERATION = ["scores", "trials", "trial_reward", "trial_steps", "trial_episodes", "memories"]
 
@@ -19,16 +19,16 @@ class NetworkPreset:
     """The settings of a `NetworkLearner`.
 
     Attributes:
-        hidden: How many hidden units it has, and so subpopulations.
-        members: The size of each subpopulation.
-        trial: The most rewards that one network is tried for. Its fitness is their sum.
+        hidden: The number of hidden units, from 1 to 200. Each unit has a subpopulation.
+        members: The size of each subpopulation, from 4 to 500.
+        trial: The most rewards in one trial of a network. The network's fitness is their sum.
         episodes: If not 0, a trial also ends after so many rewards with ``last=True``.
-        repeats: In how many networks each member is tried before a generation ends.
-        mutation: The chance that a child's weight is moved.
-        patience: For tasks in which a network always scores alike. If not 0, the best network
-            that was tried is the one that plays when frozen, and after so many generations with
-            no better, the pools are filled with variations of it: a burst mutation. After as many
-            again, they start afresh.
+        repeats: The number of trials that each member has in a generation, from 1.
+        mutation: The mutation rate, from 0 to 1. It is the chance that a child's weight gets noise.
+        patience: The number of generations without progress before a burst mutation, or 0 for none.
+            It is for tasks in which a network always gets the same score. A burst mutation fills
+            the subpopulations with variations of the best network. After as many generations
+            again, the search restarts. While the learner is frozen, the best network plays.
         recurrent: Whether the hidden units see their own signals of the decision before, which
             gives the network a memory. ``last=True`` clears it.
         symmetric: Whether it has no biases and takes features as they lie around 0, so that
@@ -58,10 +58,14 @@ class NetworkPreset:
 
 
 class NetworkLearner(ValueLearner):
-    """Takes the action that a network values most, and evolves the network by ESP.
+    """Neuroevolution by enforced subpopulations (ESP).
 
-    It judges whole trials and not single actions, so rewards may come late. Learners that act in
-    step and share their rewards coevolve, which is multi-agent ESP.
+    The learner takes the action that a small neural network values most, and evolves the network.
+    The method is from "Solving Non-Markovian Control Tasks with Neuroevolution", by Gomez and
+    Miikkulainen.
+
+    The learner judges whole trials and not single actions, so rewards may come late. Learners that
+    act in step and share their rewards coevolve, which is multi-agent ESP.
 
     Examples:
         >>> learner = NetworkLearner(n_actions=2, rng=0)

@@ -6,8 +6,8 @@ compiled function costs more than most rules do, so generators only seed streams
 
 import numpy as np
 
-from mesa_layered import checks
-from mesa_layered.kernels import Record, Records, kernel, record
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Record, Records, kernel, record
 
 STREAM = record(state="u8")
 

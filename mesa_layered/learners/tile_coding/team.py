@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mesa_layered.kernels import Records
+from mesa_layered._core.kernels import Records
 
 
 @dataclasses.dataclass(eq=False, slots=True)

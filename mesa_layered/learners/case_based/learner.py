@@ -8,34 +8,36 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mesa_layered import checks
-from mesa_layered.kernels import Records
-from mesa_layered.learners import case_rules
-from mesa_layered.learners.case_base import MAX_FUZZY_ACTIONS, NO_CASE, case_base_type
-from mesa_layered.learners.case_upkeep import adopt, clear, copy_cases
-from mesa_layered.learners.cases import (
+from mesa_layered._core import checks
+from mesa_layered._core.kernels import Records
+from mesa_layered.learners._record_learner import RowLearner
+from mesa_layered.learners._validation import check_situation, feature_names, fitting_features
+from mesa_layered.learners.case_based import rules as case_rules
+from mesa_layered.learners.case_based.cases import (
     Case,
+    CaseDecision,
     Cases,
-    check_situation,
+    Reason,
     join,
     read_table,
     to_frame,
 )
-from mesa_layered.learners.decision import CaseDecision, Reason
-from mesa_layered.learners.features import feature_names
-from mesa_layered.learners.kin import fitting_features
-from mesa_layered.learners.presets import PRESETS, FuzzyPreset, Preset, as_preset
-from mesa_layered.learners.row_learner import RowLearner
-from mesa_layered.learners.saving import base_from_data, describe
+from mesa_layered.learners.case_based.maintenance import adopt, clear, copy_cases
+from mesa_layered.learners.case_based.presets import PRESETS, FuzzyPreset, Preset, as_preset
+from mesa_layered.learners.case_based.serialization import base_from_data, describe
+from mesa_layered.learners.case_based.storage import MAX_FUZZY_ACTIONS, NO_CASE, case_base_type
 
 MAX_ACTIONS = 10_000
 MAX_CAP = 100_000
 
 
 class CaseLearner(RowLearner):
-    """Learns which action pays best in which situation, by remembering cases.
+    """Case-based reinforcement learning: a nearest-neighbour contextual bandit.
 
-    A case is a situation, an action and the mean reward that the action has earned there.
+    A case is a situation, an action and the mean reward that the action has earned there. The
+    learner finds the nearest stored situation, and takes the action with the highest upper
+    confidence bound (UCB) there. The case base is from "Using Layered GA in Multi-agent Learning",
+    by Nouri and Habibi, whose own rules are the preset ``"paper"``.
 
     Examples:
         >>> learner = CaseLearner(n_actions=2, rng=0)

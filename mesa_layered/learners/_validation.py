@@ -1,0 +1,106 @@
+"""Checking situations and the names of features, and that two learners fit each other."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mesa_layered._core import checks
+
+CASE_COLUMNS = ("action", "fitness", "uses")
+MAX_FEATURES = 1_000
+LARGEST = 1e100
+"""The largest size of a feature or a reward: squares of it still add up without overflow."""
+
+_UNFIT = (str, bytes, Mapping, Set)
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    """Return the names of features that the user has not named."""
+    return tuple(f"x{index}" for index in range(count))
+
+
+def feature_names(features: Sequence[str] | int) -> tuple[str, ...]:
+    """Check the names of features, or number a count of them."""
+    if isinstance(features, str) or not isinstance(features, Iterable):
+        return numbered(checks.whole_number("The number of features", features, 1, MAX_FEATURES))
+    names = tuple(features)
+    checks.whole_number("The number of features", len(names), 1, MAX_FEATURES)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"The names of features must be text, got {names}.")
+    if len({*names, *CASE_COLUMNS}) < len(names) + len(CASE_COLUMNS):
+        raise ValueError(
+            f"The names of features must differ from each other and from {CASE_COLUMNS}, "
+            f"got {names}."
+        )
+    return names
+
+
+def fitting_features(
+    data: dict[str, Any], kind: str, n_actions: int, features: tuple[str, ...]
+) -> tuple[str, ...]:
+    """Return a saved learner's features, if it fits the learner that is to take it on."""
+    if data["learner"] != kind:
+        raise ValueError(f"it was made for a {data['learner']} learner, not a {kind} learner.")
+    saved = feature_names(data["features"]) if data["features"] else features
+    if data["n_actions"] != n_actions:
+        raise ValueError(f"it was made for {data['n_actions']} actions, not {n_actions}.")
+    if features and len(saved) != len(features):
+        raise ValueError(f"it was made for situations of length {len(saved)}, not {len(features)}.")
+    if len({features, saved} - {(), numbered(len(saved))}) > 1:
+        raise ValueError(f"it was made for the features {saved}, not {features}.")
+    return saved
+
+
+def require_alike(family: Sequence[tuple[int, tuple[str, ...]]]) -> None:
+    """Refuse learners, each given as its number of actions and its features, that do not match."""
+    shapes = {(actions, len(features)) for actions, features in family}
+    if len({actions for actions, _ in shapes}) > 1 or len({n for _, n in shapes} - {0}) > 1:
+        raise ValueError(
+            "Parents and child must have the same numbers of actions and features, "
+            f"got {sorted(shapes)}."
+        )
+    named = {features for _, features in family} - {numbered(n) for _, n in shapes}
+    if len(named) > 1:
+        raise ValueError(f"Parents and child must name their features alike, got {sorted(named)}.")
+
+
+def as_values(situation: object, features: Sequence[str] | None) -> Sequence[Any]:
+    """Return the values of any ordered collection, as yet unchecked."""
+    if isinstance(situation, pd.Series | pd.DataFrame):
+        by_name = features and {*situation.axes[-1]} == {*features}
+        situation = (situation[list(features or ())] if by_name else situation).to_numpy()
+    if isinstance(situation, np.ndarray):
+        situation = situation.tolist()
+    if isinstance(situation, list):
+        return situation
+    if not isinstance(situation, Iterable) or isinstance(situation, _UNFIT):
+        raise TypeError(
+            f"A situation must be a sequence of numbers, got {situation!r}. "
+            "Put its values in a list, even a single one."
+        )
+    return tuple(situation)
+
+
+class SituationLengthError(ValueError):
+    """A situation has more or fewer features than the learner's others."""
+
+
+def check_situation(situation: object, features: Sequence[str] | None) -> tuple[float, ...]:
+    """Return a situation as floats, or raise an error that says what is wrong with it."""
+    values = as_values(situation, features)
+    if features is not None and len(values) != len(features):
+        raise SituationLengthError(
+            f"The situation has length {len(values)}, but this learner's situations have "
+            f"length {len(features)}. Give the same features in the same order every time."
+        )
+    return tuple(
+        checks.number(
+            f"Feature {features[index] if features else index} of the situation",
+            int(value) if isinstance(value, bool | np.bool_) else value,
+            -LARGEST,
+            LARGEST,
+        )
+        for index, value in enumerate(values)
+    )

@@ -1,0 +1,1 @@
+"""Case-based reinforcement learning: `CaseLearner`."""

@@ -1,0 +1,137 @@
+"""How a case base selects an action: by its upper confidence bound (UCB).
+
+The rivals of a situation are its cases, one for each action. A plain case base looks at the rivals
+of the nearest situation. A fuzzy one weighs those of all the situations around it. Bounds are in
+standard deviations of the reward, so they do not depend on its scale.
+"""
+
+import numpy as np
+
+from mesa_layered._core.kernels import Record, kernel
+from mesa_layered._core.streams import below, scramble
+from mesa_layered.learners._running_stats import noise_share, spread
+from mesa_layered.learners.case_based.storage import NO_CASE, add_case, rival_with
+
+# An untried action is expected to pay what its situation has paid, pulled towards the overall
+# mean as if by this many rewards. A first action that pays well is so kept for a while.
+_PRIOR_USES = 5.0
+_UNTRIED_BONUS_SHARE = 0.5
+_PRIOR_VOTES = 0.5  # of the mean reward, for an action that no case around has tried
+
+
+@kernel
+def select_ucb(base: Record, situation_index: int) -> int:
+    """Return the case to fire in a stored situation. This may add one, so leave room."""
+    uses, total, n_rivals, untried = _survey(base, situation_index)
+    if uses == 0:
+        return untried
+    bonus = base.settings.exploration * np.sqrt(np.log(1.0 + uses))
+    best, best_bound = _best_tried(base, situation_index, bonus * noise_share(base))
+    untried_bound = total / (uses + _PRIOR_USES) + _UNTRIED_BONUS_SHARE * bonus
+    all_paid_alike = base.scales.rewards.squares == 0.0
+    if untried_bound <= best_bound and not all_paid_alike:
+        return best
+    # The inner GA's offspring come before an action picked blindly.
+    if untried != NO_CASE:
+        return untried
+    if n_rivals < base.settings.n_actions:
+        return _add_blind_rival(base, situation_index)
+    return best
+
+
+@kernel
+def _score(base: Record, case: Record) -> float:
+    return (case.fitness - base.scales.rewards.mean) / spread(base.scales.rewards)
+
+
+@kernel
+def _survey(base: Record, situation_index: int) -> tuple[int, float, int, int]:
+    """Return a situation's uses, its total score, its count of rivals and one untried rival."""
+    uses, total, n_rivals, untried = 0, 0.0, 0, NO_CASE
+    rival = base.fittest[situation_index]
+    while rival != NO_CASE:
+        case = base.cases[rival]
+        n_rivals += 1
+        if case.uses:
+            uses += case.uses
+            total += case.uses * _score(base, case)
+        else:
+            untried = rival  # the last is the oldest
+        rival = case.next_rival
+    return uses, total, n_rivals, untried
+
+
+@kernel
+def _best_tried(base: Record, situation_index: int, bonus: float) -> tuple[int, float]:
+    best = rival = base.fittest[situation_index]
+    best_bound = -np.inf
+    while rival != NO_CASE and base.cases[rival].uses:
+        case = base.cases[rival]
+        bound = _score(base, case) + bonus / np.sqrt(case.uses)
+        if bound > best_bound:
+            best, best_bound = rival, bound
+        rival = case.next_rival
+    return best, best_bound
+
+
+@kernel
+def _add_blind_rival(base: Record, situation_index: int) -> int:
+    action = below(base.stream, base.settings.n_actions)
+    while rival_with(base, situation_index, action) != NO_CASE:
+        action = below(base.stream, base.settings.n_actions)
+    base.tally.new_cases += 1
+    return add_case(base, situation_index, action, base.settings.offspring_fitness, 0)
+
+
+@kernel
+def select_fuzzy_ucb(base: Record, nearest: int, exploring: bool) -> int:
+    """Return the action with the highest bound. ``base.scratch`` has each situation's distance."""
+    actions = base.settings.n_actions
+    _count_votes(base, nearest)
+    uses = 0.0
+    for action in range(actions):
+        uses += base.support[action]
+    bonus = exploring * base.settings.exploration * np.sqrt(np.log(2.0 + uses))
+    rewards = base.scales.rewards
+    best, best_bound = 0, -np.inf
+    first = np.int64(scramble(base.stream.state + np.uint64(base.tally.decisions)) >> np.uint64(33))
+    for turn in range(actions):  # from anywhere, so that ties fall at random
+        action = (first + turn) % actions
+        support = base.support[action] + _PRIOR_VOTES
+        base.votes[action] = (base.votes[action] + _PRIOR_VOTES * rewards.mean) / support
+        bound = base.votes[action] + bonus * spread(rewards) * noise_share(base) / np.sqrt(support)
+        if bound > best_bound:
+            best, best_bound = action, bound
+    return best
+
+
+@kernel
+def _count_votes(base: Record, nearest: int) -> None:
+    """Add up each action's fitness over the situations around, weighed by fit and by evidence.
+
+    The nearest fits wholly. Fit falls to 0 over ``reach`` times the distance of the next nearest.
+    """
+    settings, distances = base.settings, base.scratch[: base.n_situations]
+    for action in range(settings.n_actions):
+        base.votes[action] = base.support[action] = 0.0
+    least, distances[nearest] = distances[nearest], np.inf
+    second = np.float64(np.inf).view(np.int64)
+    for distance in distances:  # as in the search, only a minimum of integers is vectorised
+        second = min(second, np.float64(distance).view(np.int64))
+    width = settings.reach * np.int64(second).view(np.float64)
+    _vote(base, nearest, 1.0, settings.memory)
+    for index, distance in enumerate(distances):
+        if distance < least + width:
+            _vote(base, index, (1 - (distance - least) / width) ** 2, settings.lent)
+
+
+@kernel
+def _vote(base: Record, situation: int, fit: float, most_uses: int) -> None:
+    rival = base.fittest[situation]
+    while rival != NO_CASE:
+        case = base.cases[rival]
+        if case.uses:
+            weight = fit * min(case.uses, most_uses)
+            base.votes[case.action] += weight * case.fitness
+            base.support[case.action] += weight
+        rival = case.next_rival

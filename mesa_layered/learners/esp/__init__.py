@@ -1,0 +1,1 @@
+"""Neuroevolution by enforced subpopulations (ESP): `NetworkLearner`."""
