@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     )
     from mesa_layered.learners import (
         AdaptivePreset,
+        BaseLearner,
         Case,
         CaseLearner,
         FuzzyPreset,
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
 __all__ = [
     "CMAES",
     "AdaptivePreset",
+    "BaseLearner",
     "Case",
     "CaseLearner",
     "Comparison",

@@ -39,6 +39,15 @@ SUPERVISOR: ContextVar[Supervisor] = ContextVar("supervisor", default=Supervisor
 current_supervisor = SUPERVISOR.get
 
 
+class Supervised:
+    """A learner that reports to the supervisor by itself."""
+
+    __slots__ = ("_made_in", "_prepared_in")
+
+    def _report_birth(self) -> None:
+        self._made_in, self._prepared_in = current_supervisor().note_new_learner(), 0
+
+
 def prepare_all(learners: list[Any]) -> None:
     """Report built-in learners that compiled code is about to use."""
     supervisor = current_supervisor()

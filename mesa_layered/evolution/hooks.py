@@ -10,12 +10,11 @@ import pandas as pd
 from mesa_layered._core import checks
 from mesa_layered._core.streams import draw_seed
 from mesa_layered._core.supervision import current_supervisor
-from mesa_layered.evolution.inner_ga import InnerGA
+from mesa_layered.evolution.base import Generation, GeneticAlgorithm
 from mesa_layered.evolution.lives import Lives
-from mesa_layered.evolution.outer_ga import Generation, OuterGA
 from mesa_layered.evolution.records import COLUMNS, Recorder
 
-Hook: TypeAlias = InnerGA | OuterGA | Callable[[Any], object]
+Hook: TypeAlias = GeneticAlgorithm | Callable[[Any], object]
 
 
 class Hooks:
@@ -52,7 +51,7 @@ class Hooks:
         self.timetable: tuple[tuple[Hook, int], ...] = ()
         # No hook but `_looked_besides` is due before this step, which spares most steps a search.
         self._next_look = 0
-        self._looked_besides: InnerGA | None = None
+        self._looked_besides: GeneticAlgorithm | None = None
         self._after_gas = 0  # hooks from here on find the generation in the records
         self._recorders: dict[tuple[Any, str], Recorder] = {}
         self._lives: dict[tuple[Any, str], Lives] = {}
@@ -62,7 +61,7 @@ class Hooks:
     def add(self, hook: Hook, *, every: int | None = None) -> None:
         """Add a hook after the others. A function runs ``every`` so many steps, by default 1."""
         self._next_look = 0
-        if not isinstance(hook, InnerGA | OuterGA):
+        if not isinstance(hook, GeneticAlgorithm):
             if isinstance(hook, type) or not callable(hook):
                 raise TypeError(
                     "A hook must be an InnerGA(...), an OuterGA(...) or a function that takes "
@@ -77,7 +76,7 @@ class Hooks:
             (hook.agents, hook.learner), Recorder(hook.agents, hook.learner, self._record_every)
         )
         altered = current_supervisor().alter(hook)
-        if isinstance(hook, OuterGA):
+        if hook.has_generations:
             recorder.every = (altered or hook).every
             self._lives.setdefault((hook.agents, hook.learner), Lives())
         if isinstance(hook.agents, type):  # a function may need a model that is fully made
@@ -91,7 +90,7 @@ class Hooks:
         timetable, self.timetable, self._after_gas = self.timetable, (), 0
         for hook, every in timetable:
             if (new := change(hook)) is not None:
-                self.add(new, every=None if isinstance(new, InnerGA | OuterGA) else every)
+                self.add(new, every=None if isinstance(new, GeneticAlgorithm) else every)
 
     def checkpoint(self) -> dict[str, Any]:
         """Describe what later steps depend on, in what JSON can hold. Records are left out."""
@@ -117,7 +116,7 @@ class Hooks:
             recorder.watch(self.model)
         self.catch_up(1, None)
 
-    def quiet_steps(self, besides: InnerGA | None) -> int:
+    def quiet_steps(self, besides: GeneticAlgorithm | None) -> int:
         """Count the steps up to and including the next at which something is due.
 
         A compiled loop that runs the first hook, ``besides``, itself may take that many steps
@@ -127,13 +126,13 @@ class Hooks:
         periods += [recorder.every for recorder in self._recorders.values()]
         return min([every - self.steps % every for every in periods], default=2**62)
 
-    def catch_up(self, steps: int, besides: InnerGA | None) -> None:
+    def catch_up(self, steps: int, besides: GeneticAlgorithm | None) -> None:
         """End the steps that a compiled loop took, at most `quiet_steps` of them."""
         self.steps += steps
         if self.steps >= self._next_look or besides is not self._looked_besides:
             self._run_due(besides)
 
-    def _run_due(self, besides: InnerGA | None) -> None:
+    def _run_due(self, besides: GeneticAlgorithm | None) -> None:
         self._next_look, self._looked_besides = self.steps + self.quiet_steps(besides), besides
         outcomes = self._run(self.timetable[: self._after_gas], besides)
         for population, recorder in self._recorders.items():
@@ -142,19 +141,16 @@ class Hooks:
         self._run(self.timetable[self._after_gas :], besides)
 
     def _run(
-        self, timetable: tuple[tuple[Hook, int], ...], besides: InnerGA | None
+        self, timetable: tuple[tuple[Hook, int], ...], besides: GeneticAlgorithm | None
     ) -> dict[tuple[Any, str], Generation]:
         outcomes = {}
         for hook, every in timetable:
             if self.steps % every or hook is besides:
                 continue
-            if isinstance(hook, OuterGA):
-                population = hook.agents, hook.learner
-                outcomes[population] = hook.run(
-                    self.model, self.steps, self._rng, self._lives[population]
-                )
-            elif isinstance(hook, InnerGA):
-                hook.run(self.model, self.steps, self._rng)
-            else:
+            if not isinstance(hook, GeneticAlgorithm):
                 hook(self.model)
+                continue
+            population = hook.agents, hook.learner
+            if outcome := hook.run(self.model, self.steps, self._rng, self._lives.get(population)):
+                outcomes[population] = outcome
         return outcomes

@@ -11,6 +11,8 @@ from mesa_layered._core import checks
 from mesa_layered._core.kernels import Records, interpreted
 from mesa_layered._core.population import Population, check_population, learners_in, members
 from mesa_layered.evolution import breeding
+from mesa_layered.evolution.base import GeneticAlgorithm
+from mesa_layered.evolution.lives import Lives
 from mesa_layered.learners import Case, CaseLearner, Cases
 from mesa_layered.learners._validation import check_situation
 from mesa_layered.learners.batches import batch_of
@@ -20,7 +22,7 @@ Rng = np.random.Generator
 
 
 @dataclass(frozen=True)
-class InnerGA:
+class InnerGA(GeneticAlgorithm):
     """Breeds one new case in each agent's `CaseLearner` every few steps. Give it to `Hooks`.
 
     Attributes:
@@ -76,7 +78,7 @@ class InnerGA:
             int(self.mutation_half_life),
         )
 
-    def run(self, model: mesa.Model, step: int, rng: Rng) -> None:
+    def run(self, model: mesa.Model, step: int, rng: Rng, lives: Lives | None = None) -> None:
         """Breed once in each learner. `Hooks` calls this."""
         operators = interpreted(breeding.operators_at)(step, *self.constants)
         compiles, (tournament, rate) = self.compiles, operators

@@ -5,7 +5,7 @@ import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import mesa
 import numpy as np
@@ -13,31 +13,17 @@ import numpy as np
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats
 from mesa_layered._core.population import Population, check_population, learners_in, members
+from mesa_layered.evolution.base import Generation, GeneticAlgorithm
 from mesa_layered.evolution.lives import Lives
 from mesa_layered.learners import PaperPreset
+from mesa_layered.learners.base import require_members
 
 Rng = np.random.Generator
 Chooser = Callable[[Sequence[Any], Floats, Rng], Iterable[Any]]
 
 
-class Generation(NamedTuple):
-    """What an `OuterGA` saw and did.
-
-    Attributes:
-        fitness: That of each agent.
-        replaced: The ``unique_id`` of each replaced agent.
-        parents: Those of each one's parents.
-        seeded: The size of each child that was filled without ``inherit``, which counts the rest.
-    """
-
-    fitness: Floats
-    replaced: tuple[int, ...] = ()
-    parents: tuple[tuple[int, ...], ...] = ()
-    seeded: tuple[int, ...] = ()
-
-
 @dataclass(frozen=True)
-class OuterGA:
+class OuterGA(GeneticAlgorithm):
     """Replaces the learners of the weakest agents by children of fit ones. Give it to `Hooks`.
 
     The agent stays in the model and its learner is reborn. Frozen learners are not replaced.
@@ -66,6 +52,8 @@ class OuterGA:
         on_birth: ``f(agent)``, called for each replaced agent. If fitness builds up over a
             life, reset it here, or the child is judged by its predecessor's deeds.
     """
+
+    has_generations = True
 
     agents: Population
     _: KW_ONLY
@@ -102,6 +90,7 @@ class OuterGA:
         lives = lives or Lives()
         everyone = members(model, self.agents)
         learners = dict(zip(everyone, learners_in(everyone, self.learner), strict=True))
+        require_members(learners.values(), "tally", "frozen")
         if self.grace or self.fitness is None:
             lives.note({agent.unique_id: x.tally for agent, x in learners.items()}, self.grace)
         measured = self._measure(list(learners), lives)

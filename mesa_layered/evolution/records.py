@@ -10,8 +10,9 @@ import mesa
 import numpy as np
 
 from mesa_layered._core.population import Population, learners_in, members
-from mesa_layered.evolution.outer_ga import Generation
+from mesa_layered.evolution.base import Generation
 from mesa_layered.learners import Tally
+from mesa_layered.learners.base import require_members
 
 COLUMNS = (
     "generation",
@@ -70,6 +71,7 @@ class Recorder:
         self._generations.append((step, len(learners), cases, work, outcome))
 
     def _count(self, learners: list[Any]) -> None:
+        require_members(learners, "tally", "size")
         now = {learner: learner.tally for learner in learners}
         before = [self._counted.get(learner, _NOTHING) for learner in now]
         self._counted.update(now)

@@ -131,8 +131,8 @@ class Inventory:
                 missing = ", ".join(name for name in _LEARNER_MEMBERS if not hasattr(kind, name))
                 raise ExperimentError(
                     f"The {kind.__name__} in {found.home.label} has act and reward, but it lacks "
-                    f"{missing}, so it cannot be saved or kept from learning. Give it the members "
-                    "of a Learner, or if it never learns, the attribute frozen = True."
+                    f"{missing}, so it cannot be saved or kept from learning. Derive it from "
+                    "BaseLearner, or if it never learns, the attribute frozen = True."
                 )
 
     def _search(self, owner: Any, seen: dict[int, Any]) -> None:

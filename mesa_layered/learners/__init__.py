@@ -7,11 +7,13 @@ from mesa_layered.learners.case_based.cases import Case, CaseDecision, Cases, Re
 from mesa_layered.learners.case_based.learner import CaseLearner
 from mesa_layered.learners.case_based.presets import AdaptivePreset, FuzzyPreset, PaperPreset
 from mesa_layered.learners.conformance import check_learner
+from mesa_layered.learners.custom import BaseLearner
 from mesa_layered.learners.esp.learner import NetworkLearner, NetworkPreset
 from mesa_layered.learners.tile_coding.learner import TableLearner, TablePreset
 
 __all__ = [
     "AdaptivePreset",
+    "BaseLearner",
     "Case",
     "CaseDecision",
     "CaseLearner",

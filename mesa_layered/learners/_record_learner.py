@@ -11,7 +11,7 @@ from mesa_layered._core import checks
 from mesa_layered._core.calls import calls_for
 from mesa_layered._core.kernels import Records
 from mesa_layered._core.streams import draw_seed, split
-from mesa_layered._core.supervision import current_supervisor, prepare_all
+from mesa_layered._core.supervision import Supervised, current_supervisor, prepare_all
 from mesa_layered.learners._action_values import REFUSED
 from mesa_layered.learners._validation import (
     as_values,
@@ -28,7 +28,7 @@ WHEREABOUTS = struct.Struct("qq")
 _PLAIN = (list, tuple)
 
 
-class RowLearner:
+class RowLearner(Supervised):
     """A `Learner` whose record has the fields ``stream``, ``tally`` and ``frozen``.
 
     A subclass gives the record's type, a module with the kernels ``act`` and ``reward``, and what
@@ -40,11 +40,9 @@ class RowLearner:
         "__weakref__",
         "_calls",
         "_features",
-        "_made_in",
         "_n_actions",
         "_per_action",
         "_pooled",
-        "_prepared_in",
         "_preset",
         "_row",
         "_rows",
@@ -71,9 +69,8 @@ class RowLearner:
         self._team: Any = None  # a `Team`, if it has tables
         names = () if features is None else feature_names(features)
         self._allocate(names, draw_seed(checks.generator(rng)))
-        supervisor = current_supervisor()
-        self._made_in, self._prepared_in = supervisor.note_new_learner(), 0
-        if supervisor.keeps_frozen:
+        self._report_birth()
+        if current_supervisor().keeps_frozen:
             self.frozen = True
 
     def act(self, situation: Iterable[Any]) -> int:

@@ -1,6 +1,6 @@
 """What hooks and worlds ask of any learner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, NoReturn, Protocol, Self
 
 import numpy as np
@@ -78,3 +78,19 @@ class Learner(Protocol):
 
     def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
         """Take on what `to_data` described. With ``whole``, its random state and tally too."""
+
+
+def missing_members(learner: object) -> list[str]:
+    """Return the members of `Learner` that an object lacks."""
+    names = ["frozen", *(name for name in vars(Learner) if not name.startswith("_"))]
+    return [name for name in names if not hasattr(learner, name)]
+
+
+def require_members(learners: Iterable[object], *names: str) -> None:
+    """Refuse learners that lack one of some members, and name all that they lack."""
+    for learner in {type(learner): learner for learner in learners}.values():
+        if not all(hasattr(learner, name) for name in names):
+            raise TypeError(
+                f"{type(learner).__name__} is not a complete learner, as it lacks "
+                f"{', '.join(missing_members(learner))}. Derive it from BaseLearner."
+            )

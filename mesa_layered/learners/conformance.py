@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from mesa_layered.learners.base import missing_members
+
 MakeLearner = Callable[[int], Any]
 
 _ACTIONS = 3
@@ -23,6 +25,8 @@ def check_learner(make: MakeLearner, *, steps: int = 5000) -> None:
         make: Given a seed, returns a new learner for 3 actions and situations of 2 numbers.
         steps: How many decisions it may take to learn an easy task.
     """
+    missing = missing_members(make(0))
+    _require(not missing, f"have {', '.join(missing)}, which a subclass of BaseLearner gets")
     _check_decisions(make)
     _check_refusals(make)
     trained = make(1)

@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mesa_layered import (
+    BaseLearner,
     CaseLearner,
     Hooks,
     InnerGA,
@@ -69,6 +70,19 @@ class Averager:
 
     def load_data(self, data, whole=False):
         self.sums, self.counts = list(data["sums"]), list(data["counts"])
+
+
+class Derived(BaseLearner):
+    """The same on the base class."""
+
+    def reset(self):
+        self.values = np.full(self.n_actions, 0.5)
+
+    def select_action(self, situation):
+        return np.argmax(self.values)
+
+    def update(self, situation, action, reward, last):
+        self.values[action] = reward
 
 
 class Role(enum.Enum):
@@ -184,7 +198,7 @@ def make_model(place, birth, seeding, kind, meddles, played):
     place=st.sampled_from(list(PLACES)),
     birth=st.sampled_from(["init", "burn-in", "first use", "each step"]),
     seeding=st.sampled_from(["rng", "seed", "passed on", "read"]),
-    kind=st.sampled_from([CaseLearner, TableLearner, Averager]),
+    kind=st.sampled_from([CaseLearner, TableLearner, Averager, Derived]),
     meddles=st.booleans(),
 )
 def test_no_learning_changes_nothing_and_a_file_acts_as_the_trained_model_did(

@@ -17,9 +17,9 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
+from mesa_layered._core.supervision import Supervised
 from mesa_layered.experiments._user_code import is_users
 from mesa_layered.layers import LayerStack
-from mesa_layered.learners._record_learner import RowLearner
 
 _LOCATIONS = ("__file__", "__path__", "__package__", "_cloudpickle_submodules")
 
@@ -58,7 +58,7 @@ class Fingerprint:
                 yield from (value.co_code, value.co_names, value.co_varnames, value.co_consts)
             case types.CellType():
                 yield from [] if value == types.CellType() else [value.cell_contents]
-            case RowLearner():
+            case Supervised():
                 yield from (type(value), value.frozen, value.to_data())  # type: ignore[attr-defined]
             case LayerStack():
                 yield from (value.layers, value.inputs, value.links, value.frozen)

@@ -1,6 +1,6 @@
-"""Letting learners of the user's own classes report to the supervisor, as built-in ones do.
+"""Letting learners without a base class of ours report to the supervisor, as built-in ones do.
 
-Such a class has no base of ours. So for the length of a run, four of its methods are wrapped.
+For the length of a run, four methods of such a class are wrapped.
 """
 
 import contextlib
@@ -9,10 +9,9 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from mesa_layered._core.supervision import Supervisor, current_supervisor
+from mesa_layered._core.supervision import Supervised, Supervisor, current_supervisor
 from mesa_layered.experiments._discovery import is_learner
 from mesa_layered.experiments._user_code import ABSENT, set_or_delete, subclasses_of
-from mesa_layered.learners._record_learner import RowLearner
 
 
 def own_learner_classes() -> list[type]:
@@ -20,7 +19,7 @@ def own_learner_classes() -> list[type]:
     acting = [kind for kind in subclasses_of(object) if "act" in kind.__dict__]
     kinds = dict.fromkeys(kind for base in acting for kind in (base, *subclasses_of(base)))
     own = [kind for kind in kinds if not kind.__module__.startswith("mesa_layered.")]
-    return [kind for kind in own if is_learner(kind) and not issubclass(kind, RowLearner)]
+    return [kind for kind in own if is_learner(kind) and not issubclass(kind, Supervised)]
 
 
 class _Identities:

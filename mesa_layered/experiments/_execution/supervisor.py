@@ -11,7 +11,7 @@ from typing import Any
 import mesa
 
 from mesa_layered._core import saved
-from mesa_layered._core.supervision import SUPERVISOR, Supervisor
+from mesa_layered._core.supervision import SUPERVISOR, Supervised, Supervisor
 from mesa_layered.experiments._discovery import Found, Inventory, any_position
 from mesa_layered.experiments._execution.locator import Locator
 from mesa_layered.experiments._execution.overrides import GAS, Overrides, Preload, with_settings
@@ -31,7 +31,6 @@ from mesa_layered.experiments.policy_state import (
     stack_name,
 )
 from mesa_layered.layers import LayerStack
-from mesa_layered.learners._record_learner import RowLearner
 
 
 class RunSupervisor(Supervisor):
@@ -107,7 +106,7 @@ class RunSupervisor(Supervisor):
 
     def alter(self, ga: Any) -> Any:
         """See `Supervisor`."""
-        name = next(name for name, kind in GAS.items() if isinstance(ga, kind))
+        name = next((name for name, kind in GAS.items() if isinstance(ga, kind)), type(ga).__name__)
         self.examples.setdefault(name, ga)
         if isinstance(ga, self._overrides.without):
             return None
@@ -197,22 +196,22 @@ class RunSupervisor(Supervisor):
             self._undo.callback(setattr, stack, "__dict__", dict(vars(stack)))
 
     def _is_made_here(self, learner: Any) -> bool:
-        if isinstance(learner, RowLearner):
+        if isinstance(learner, Supervised):
             return learner._made_in == self.token
         return learner in self._own.made
 
     def _is_from_this_run(self, learner: Any) -> bool:
         """Tell whether a learner was made in this run, or outside any."""
-        return not isinstance(learner, RowLearner) or learner._made_in in (0, self.token)
+        return not isinstance(learner, Supervised) or learner._made_in in (0, self.token)
 
     def _is_prepared(self, part: Any) -> bool:
-        if isinstance(part, RowLearner | LayerStack):
+        if isinstance(part, Supervised | LayerStack):
             return part._prepared_in == self.token
         return part in self._own.prepared
 
     def _mark_prepared(self, part: Any) -> None:
         self._unplaced.pop(id(part), None)
-        if isinstance(part, RowLearner | LayerStack):
+        if isinstance(part, Supervised | LayerStack):
             part._prepared_in = self.token
         else:
             self._own.prepared.add(part)
@@ -326,7 +325,7 @@ class RunSupervisor(Supervisor):
 def _put_back(learner: Any, before: Any, frozen: bool) -> None:
     learner.restore(before)
     learner.frozen = frozen
-    if isinstance(learner, RowLearner):
+    if isinstance(learner, Supervised):
         learner._prepared_in = 0
 
 
