@@ -46,6 +46,7 @@ MetricSources: TypeAlias = Mapping[str, str | Callable[[Any], float]]
 STEP_LIMIT = 100_000
 """The most steps in a run that is to end by itself, unless the model has a ``step_limit``."""
 
+_MODELS_HOLD_EVENTS = hasattr(mesa.Model, "run_for")  # from Mesa 3.5 on
 _LONG_RUN = 2000  # steps
 _NUMBERS = (numbers.Real, np.bool_)
 
@@ -365,7 +366,8 @@ class Simulation:
         self._simulator = _simulator_of(model, keywords)
         self._is_event_driven = self._simulator is not None and not self._steps_itself(recipe, seed)
         self._follow_collector()
-        self._note_rows(0)
+        # The rows of a burn-in lie a step apart.
+        self._row_times = [max(self._time() - age, 0) for age in reversed(range(len(self._column)))]
         self._rows_at_start = len(self._column)
 
     @property
@@ -386,8 +388,8 @@ class Simulation:
         self.taken += 1
         if self._glance() != self._glanced:
             self._follow_collector()
-        if len(self._column) != len(self._row_times):
-            self._note_rows(self._time())
+        if (rows := len(self._column) - len(self._row_times)) > 0:
+            self._row_times += [_time_of(self.model, self._simulator)] * rows
         return True
 
     def random_states(self) -> dict[str, str]:
@@ -415,7 +417,7 @@ class Simulation:
         has_missed_the_end = not self.model.running and self._row_times[-1:] < [self._time()]
         if self._column and (is_only_the_start or has_missed_the_end):
             collectors[0].collect(self.model)
-            self._note_rows(self._time())
+            self._row_times.append(self._time())
         columns = [item for x in reversed(collectors) for item in x.model_vars.items()]
         last = {name: values[-1] for name, values in columns if values}
         if sources is not None:
@@ -487,11 +489,6 @@ class Simulation:
         if column is not getattr(self, "_column", None):
             self._column, self._row_times, self._rows_at_start = column, list[float](), 0
 
-    def _note_rows(self, earliest: float) -> None:
-        """Note when the new rows were collected. Those of a burn-in lie a step apart."""
-        now, new = self._time(), len(self._column) - len(self._row_times)
-        self._row_times += [max(now - age, earliest) for age in reversed(range(new))]
-
     def _require_an_end(self) -> None:
         if self.taken == _LONG_RUN and not hasattr(self.model, "step_limit"):
             _warn_of_a_long_run(type(self.model).__name__)
@@ -535,7 +532,7 @@ def _warn_of_a_long_run(name: str) -> None:
 def _simulator_of(model: Any, keywords: Mapping[str, Any]) -> Any:
     """Return the simulator that holds a model's events. From Mesa 3.5 on, the model holds them."""
     simulators = sys.modules.get("mesa.experimental.devs.simulator")
-    if simulators is None or hasattr(mesa.Model, "run_for"):
+    if simulators is None or _MODELS_HOLD_EVENTS:
         return None
     values = (*keywords.values(), *vars(model).values())
     return next(
@@ -546,4 +543,4 @@ def _simulator_of(model: Any, keywords: Mapping[str, Any]) -> Any:
 def _time_of(model: Any, simulator: Any) -> float:
     if simulator is not None and "time" in vars(simulator):
         return simulator.time
-    return model.steps if simulator is None and not hasattr(mesa.Model, "run_for") else model.time
+    return model.steps if simulator is None and not _MODELS_HOLD_EVENTS else model.time

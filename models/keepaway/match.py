@@ -27,17 +27,17 @@ class Match:
     def __init__(self, positions: Any, keepers: int, side: float) -> None:
         places, players = positions.view(complex)[:, 0], len(positions) - 1
         self.pitch = Pitch(places, np.zeros(len(places), BODY), keepers, float(side), streams(0))
-        self._positions = positions
         self.variables = variable_names(keepers, players - keepers)
         self.mates = [f"K{n}" for n in range(2, keepers + 1)]
         self._clock, self._order = np.zeros(1, CLOCK), np.zeros(players, np.int64)
         self._values = np.zeros(len(self.variables))
         self.start(0)
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        """Make the places a view of the positions again, since copying parts them."""
-        vars(self).update(state)
-        self.pitch = self.pitch._replace(places=self._positions.view(complex)[:, 0])
+    def keep_true(self, positions: Any) -> None:
+        """Play on in another array of positions, which may have rows to spare."""
+        places = positions[: len(self.pitch.places)].view(complex)[:, 0]
+        places[:] = self.pitch.places
+        self.pitch = self.pitch._replace(places=places)
 
     @property
     def ticks(self) -> int:

@@ -125,6 +125,7 @@ class Keepaway(mesa.Model):
         )
 
     def step(self) -> None:
+        self.match.keep_true(self.ball.position.base)  # copying a model parts the two arrays
         seeds = self._scenarios.integers(2**63, size=self.episodes).tolist()
         if self._coach and not self.stack.frozen:
             self._rounds.append(self._coach.improve(seeds))

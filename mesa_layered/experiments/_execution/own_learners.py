@@ -9,8 +9,10 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import mesa
+
 from mesa_layered._core.supervision import Supervised, Supervisor, current_supervisor
-from mesa_layered.experiments._discovery import is_learner
+from mesa_layered.experiments._discovery import Inventory, is_learner
 from mesa_layered.experiments._user_code import ABSENT, set_or_delete, subclasses_of
 
 
@@ -20,6 +22,15 @@ def own_learner_classes() -> list[type]:
     kinds = dict.fromkeys(kind for base in acting for kind in (base, *subclasses_of(base)))
     own = [kind for kind in kinds if not kind.__module__.startswith("mesa_layered.")]
     return [kind for kind in own if is_learner(kind) and not issubclass(kind, Supervised)]
+
+
+def classes_of_shared_learners(model_class: type) -> list[type]:
+    """Return those among them that have a learner on a class. This search is far quicker."""
+    kinds = [
+        kind for kind in (*subclasses_of(mesa.Agent), *model_class.__mro__) if kind is not object
+    ]
+    learners = {type(found.part) for found in Inventory(None, kinds).learners}
+    return [kind for kind in learners if not issubclass(kind, Supervised)]
 
 
 class _Identities:

@@ -18,7 +18,10 @@ import pandas as pd
 from mesa_layered._core import checks, saved
 from mesa_layered.experiments import _arguments
 from mesa_layered.experiments._execution.overrides import Overrides, Preload
-from mesa_layered.experiments._execution.own_learners import own_learner_classes
+from mesa_layered.experiments._execution.own_learners import (
+    classes_of_shared_learners,
+    own_learner_classes,
+)
 from mesa_layered.experiments._execution.supervisor import RunSupervisor
 from mesa_layered.experiments.model_interface import (
     Builder,
@@ -114,6 +117,11 @@ class Job:
     def own_learner_classes(self) -> list[type]:
         """The user's own classes of learner in this process."""
         return own_learner_classes()
+
+    @functools.cached_property
+    def classes_of_shared_learners(self) -> list[type]:
+        """Those of them that a run needs to know even if it changes and saves nothing."""
+        return classes_of_shared_learners(self.model_class)
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

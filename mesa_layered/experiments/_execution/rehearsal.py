@@ -127,7 +127,7 @@ class _Rehearsal:
     def _require_seeded(self, variant: Variant, states: dict[str, str]) -> None:
         """Refuse a model whose results depend on a generator that does not follow the seed."""
         with ignoring_all_but(ExperimentError):
-            with started(self._job, variant, self._seed) as again:
+            with started(self._job, variant, self._seed, observing=self._observing) as again:
                 others = again.simulation.random_states()
             if unseeded := [f"self.{x}" for x in states if states[x] != others.get(x)]:
                 for seed in self._seeds():

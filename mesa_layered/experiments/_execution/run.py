@@ -95,8 +95,9 @@ class Run:
 def started(job: Job, variant: Variant, seed: int, **supervision: Any) -> Iterator[Run]:
     """Make the model of one run, and afterwards leave no trace of it."""
     supervisor = RunSupervisor(variant.overrides, **supervision)
+    own = job.own_learner_classes if supervisor.is_busy else job.classes_of_shared_learners
     try:
-        with seeded_globals(seed), supervisor.active(job.own_learner_classes):
+        with seeded_globals(seed), supervisor.active(own):
             yield Run(variant.recipe, seed, job.steps, supervisor)
     finally:
         supervisor.undo()

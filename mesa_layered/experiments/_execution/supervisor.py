@@ -140,6 +140,8 @@ class RunSupervisor(Supervisor):
 
     def end_step(self) -> None:
         """Raise any fault of the step, even one that the model has caught."""
+        if not self.is_busy and self._fault is None:
+            return
         if self._unplaced:
             self._apply_to_all(Inventory(self.model))
         for part, line in self._unplaced.values():
