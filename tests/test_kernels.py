@@ -41,8 +41,8 @@ def totals(*lengths):
 @pytest.fixture
 def package(tmp_path):
     package = tmp_path / "mesa_layered"
-    package.mkdir()
-    shutil.copy(kernels.__file__, package)
+    (package / "_core").mkdir(parents=True)
+    shutil.copy(kernels.__file__, package / "_core")
     (package / "__init__.py").touch()
     (package / "callee.py").write_text(CALLEE.format(factor=1))
     (package / "caller.py").write_text(CALLER)

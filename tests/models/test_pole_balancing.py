@@ -80,6 +80,7 @@ def test_compiled_models_give_the_same_rows_in_other_processes():
     assert one.equals(two)
 
 
+@pytest.mark.slow
 def test_a_learned_team_keeps_the_pole_up_where_a_random_one_falls():
     rows = mesa.batch_run(
         TeamPole,

@@ -18,6 +18,7 @@ def test_the_layered_ga_reaches_the_papers_capture_rate():
     assert mean("capture_rate", "layered-ga", 3) >= 0.81
 
 
+@pytest.mark.slow
 def test_two_layers_learn_sooner_than_one():
     def early(policy):
         settings = {"generations": 100, "test_runs": 0}
