@@ -5,6 +5,7 @@ Classes and functions are saved by name, and looked up among those that are load
 
 import dataclasses
 import enum
+import functools
 import sys
 import types
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any
 import mesa
 import numpy as np
 
+from mesa_layered._core import plain_data
 from mesa_layered.experiments._user_code import is_users, subclasses_of
 
 
@@ -22,27 +24,7 @@ class NotSavedError(ValueError):
 
 def to_data(value: Any) -> Any:
     """Describe a value in what JSON can hold. Of one that cannot be saved, it keeps the class."""
-    match value:
-        case enum.Enum():
-            return {"member": [to_data(type(value)), value.name]}
-        case np.generic():
-            return to_data(value.item())
-        case None | bool() | int() | float() | str():
-            return value
-        case Path():
-            return {"path": str(value)}
-        case np.ndarray() if value.dtype.kind in "biuf":
-            return {"array": value.tolist()}
-        case type() | types.FunctionType():
-            return {"name": [value.__module__, value.__qualname__]}
-        case dict() if type(value) is dict:
-            return {"dict": [[to_data(key), to_data(item)] for key, item in value.items()]}
-        case list() | tuple() if type(value) in (list, tuple):
-            return {type(value).__name__: [to_data(item) for item in value]}
-    if _is_setting(type(value)):
-        fields = {x.name: getattr(value, x.name) for x in dataclasses.fields(value)}
-        return {"setting": [to_data(type(value)), to_data(fields)]}
-    return {"unsaved": type(value).__name__}
+    return plain_data.encode(value, _describe)
 
 
 def from_data(data: Any, model_class: type) -> Any:
@@ -51,30 +33,45 @@ def from_data(data: Any, model_class: type) -> Any:
     Raises:
         NotSavedError: It cannot be made again.
     """
+    return plain_data.decode(data, functools.partial(_rebuild, model_class=model_class))
 
-    def read(item: Any) -> Any:
-        return from_data(item, model_class)
 
+def _describe(value: Any) -> Any:
+    """Describe a value that is not plain data."""
+    match value:
+        case enum.Enum():
+            return {"member": [to_data(type(value)), value.name]}
+        case Path():
+            return {"path": str(value)}
+        case type() | types.FunctionType():
+            return {"name": [value.__module__, value.__qualname__]}
+        case None | int() | float() | str() | np.generic():
+            return NotImplemented
+        case np.ndarray() if value.dtype.kind in "biuf":
+            return NotImplemented
+    if type(value) in (dict, list, tuple):  # a subclass would come back as its base
+        return NotImplemented
+    if _is_setting(type(value)):
+        fields = {x.name: getattr(value, x.name) for x in dataclasses.fields(value)}
+        return {"setting": [to_data(type(value)), to_data(fields)]}
+    return {"unsaved": type(value).__name__}
+
+
+def _rebuild(data: Any, model_class: type) -> Any:
+    """Return the value that `_describe` described."""
+    read = functools.partial(from_data, model_class=model_class)
     match data:
-        case None | bool() | int() | float() | str():
-            return data
         case {"member": [kind, str(name)]} if issubclass(kind := read(kind), enum.Enum):
             return kind[name]
         case {"path": str(path)}:
             return Path(path)
-        case {"array": values}:
-            return np.array(values)
         case {"name": [str(module), str(name)]}:
             return _look_up(module, name, model_class)
-        case {"dict": items}:
-            return {read(key): read(item) for key, item in items}
-        case {"list": items}:
-            return list(map(read, items))
-        case {"tuple": items}:
-            return tuple(map(read, items))
         case {"setting": [kind, fields]} if _is_setting(kind := read(kind)):
             return kind(**read(fields))
-    raise NotSavedError(f"a {data['unsaved']}, which a file cannot hold")
+        case {"unsaved": name}:
+            raise NotSavedError(f"a {name}, which a file cannot hold")
+    return NotImplemented
 
 
 def _is_setting(kind: Any) -> bool:

@@ -389,7 +389,7 @@ class Simulation:
         if self._glance() != self._glanced:
             self._follow_collector()
         if (rows := len(self._column) - len(self._row_times)) > 0:
-            self._row_times += [_time_of(self.model, self._simulator)] * rows
+            self._row_times += [self._time()] * rows
         return True
 
     def random_states(self) -> dict[str, str]:
