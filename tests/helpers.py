@@ -3,7 +3,6 @@ import pandas as pd
 
 from mesa_layered import CaseLearner
 
-# Every number of features is compiled anew, so the tests keep to few.
 COLUMNS = ["x", "y", "action", "fitness"]
 
 
@@ -19,8 +18,11 @@ def cases_of(learner):
 
 
 def state_of(learner):
-    bases, row = learner.storage
-    return learner.features, bases[row : row + 1].tobytes()
+    """Return all that can be seen of a learner, its last decision included."""
+    try:
+        return learner.to_data(), learner.frozen, repr(learner.explain())
+    except ValueError:
+        return learner.to_data(), learner.frozen
 
 
 class Carrier(mesa.Agent):

@@ -52,7 +52,6 @@ def test_teammates_still_share_their_tables_in_a_pool_with_others():
         ([], "at least one"),
         ([CaseLearner(2, rng=0)], "features="),
         ([CaseLearner(2, rng=0, features=n) for n in (1, 2)], "same number of features"),
-        ([TableLearner(2, rng=0, features=1, capacity=n) for n in (1024, 2048)], "other sizes"),
         ([kind(2, rng=0, features=1) for kind in (CaseLearner, TableLearner)], "only CaseLearners"),
     ],
 )

@@ -5,6 +5,7 @@ import gc
 import itertools
 import multiprocessing
 import os
+import pickle
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -112,4 +113,4 @@ def _for_each_case(cap: int) -> tuple[float, float]:
     learner.frozen = True
     learner.act(situations[0])
     time = seconds(lambda: [*map(learner.act, situations)], 5) / len(situations)
-    return 1e9 * time / cap, learner.storage[0].nbytes / cap
+    return 1e9 * time / cap, len(pickle.dumps(learner)) / cap

@@ -1,36 +1,70 @@
-"""Memory by address: reaching a learner wherever it lies, and asking for it ahead of time."""
+"""Memory by address: reaching many blocks from one compiled loop, and prefetching them.
 
-from collections.abc import Callable
+No address is kept from one call of a kernel to the next.
+"""
+
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import extending, types
+from numba import types
 from numba.core import cgutils
+from numba.np import arrayobj
 
-from mesa_layered._core.kernels import Records, kernel
+from mesa_layered._core.kernels import Memory, Records, instruction, kernel
 
 _CACHE_LINE = 64  # bytes
-_HEAD = 12 * _CACHE_LINE
+_HEADER = 16 * _CACHE_LINE
 
-# What it makes is called without the first argument.
-_instruction: Callable[[Any], Callable[..., Any]] = extending.intrinsic
+# In the C interfaces of Python and NumPy, these follow the head of an object.
+_FIRST_ITEM, _DATA_POINTER = tuple.__basicsize__, object.__basicsize__
 
 
-@_instruction
-def moved_to(typing: Any, pool: Any, address: Any) -> Any:
-    """Return a pool like this one, whose first row is the record at an address."""
+def addresses_of(memories: tuple[Memory, ...]) -> Records:
+    """Return what `memory_at` takes for blocks that lie anywhere. Keep ``memories`` meanwhile."""
+    addresses = np.empty(len(memories), np.int64)
+    _find_data(id(memories) + _FIRST_ITEM, addresses)
+    return addresses
+
+
+@kernel
+def _find_data(objects: int, addresses: Records) -> None:
+    for index in range(len(addresses)):
+        addresses[index] = _load(_load(objects + addresses.itemsize * index) + _DATA_POINTER)
+
+
+@instruction
+def _load(typing: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(builder.inttoptr(arguments[0], cgutils.intp_t.as_pointer()))
+
+    return types.int64(types.int64), emit
+
+
+@instruction
+def memory_at(typing: Any, rows: Any, row: Any) -> Any:
+    """Return the memory of a block, from the rows of a pool or from `addresses_of`.
+
+    A block that is reached by address has memory of length 0, so it cannot grow.
+    """
+    kind = types.Array(types.uint8, 1, "C")
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        original = builder.extract_value(arguments[0], 0)
-        rows = context.make_array(pool[0])(context, builder, original)
-        rows.data = builder.inttoptr(arguments[1], rows.data.type)
-        return builder.insert_value(arguments[0], rows._getvalue(), 0)
+        given = context.make_array(rows)(context, builder, arguments[0])
+        if rows.ndim == 2:
+            length = builder.extract_value(given.shape, 1)
+            data = builder.gep(given.data, [builder.mul(arguments[1], length)])
+        else:
+            length, address = cgutils.intp_t(0), builder.gep(given.data, [arguments[1]])
+            data = builder.inttoptr(builder.load(address), cgutils.voidptr_t)
+        memory, byte = context.make_array(kind)(context, builder), cgutils.intp_t(1)
+        arrayobj.populate_array(memory, data, [length], [byte], byte, meminfo=None)
+        return memory._getvalue()
 
-    return pool(pool, types.int64), emit
+    return kind(rows, types.intp), emit
 
 
-@_instruction
+@instruction
 def _prefetch(typing: Any, address: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         whole = ir.IntType(32)
@@ -55,7 +89,12 @@ def prefetch(array: Records, count: int) -> None:
 
 
 @kernel
-def prefetch_head(rows: Records) -> None:
-    """Ask for the small fields that the first learner's record starts with."""
-    for offset in range(0, min(rows.itemsize, _HEAD), _CACHE_LINE):
-        _prefetch(np.int64(rows.ctypes.data) + offset)
+def prefetch_item(array: Records, index: np.uint64) -> None:
+    """Ask for one item of an array."""
+    _prefetch(np.int64(array.ctypes.data) + np.int64(index) * array.itemsize)
+
+
+@kernel
+def prefetch_header(memory: Memory) -> None:
+    """Ask for the fields and the small arrays that a block starts with."""
+    prefetch(memory, _HEADER)

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import overload
+from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
 Record: TypeAlias = Any
@@ -22,12 +22,16 @@ Records: TypeAlias = NDArray[Any]
 
 Floats: TypeAlias = NDArray[np.float64]
 
+Memory: TypeAlias = NDArray[np.uint8]
+"""The bytes of a block. See `mesa_layered._core.layouts`."""
+
 Indices: TypeAlias = NDArray[np.uint32]
 """Unsigned, which spares compiled code the test for a negative index."""
 
 Vector: TypeAlias = Floats | tuple[float, ...]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Module = TypeVar("Module")
 
 _PACKAGE = Path(__file__).parents[1]
 
@@ -39,6 +43,9 @@ _OPTIONS: Any = {
     "_nrt": False,
 }
 
+instruction: Callable[[Any], Callable[..., Any]] = intrinsic
+"""Marks a function that emits machine code. Kernels call it without its first argument."""
+
 
 def kernel(function: Function) -> Function:
     """Compile a rule with Numba on first use, and cache it safely on disk.
@@ -49,14 +56,32 @@ def kernel(function: Function) -> Function:
     file. The cache files are named after the function, so its name gets a hash of this
     package's sources, and of the Python files beside a rule of your own.
     """
+    return _compiled(function, _OPTIONS)
+
+
+def rare_kernel(function: Function) -> Function:
+    """Compile a `kernel` that seldom runs. Its callers stay small, as it is not inlined."""
+    return _compiled(function, _OPTIONS | {"forceinline": False})
+
+
+def _compiled(function: Function, options: dict[str, Any]) -> Function:
     file = Path(function.__code__.co_filename)
     function.__qualname__ += f"_{source_hash()}"
     if file.is_file() and not file.is_relative_to(_PACKAGE):
         # What was cached for a file under one module name cannot be loaded under another.
         function.__qualname__ += f"_{_folder_hash(file.parent)}_{function.__module__}"
     _listener().names[function] = function.__qualname__
-    compiled = numba.njit(cache=file.is_file(), **_OPTIONS)(function)
+    compiled = numba.njit(cache=file.is_file(), **options)(function)
+    if file.is_file():
+        # Numba numbers a function's cache files. Two processes that compile it for different
+        # types at once would take the same number, and later runs would load the wrong code.
+        files = compiled._cache._cache_file
+        files._data_name = lambda number: files._data_name_pattern.format(number=_unique_number())
     return cast(Function, compiled)
+
+
+def _unique_number() -> int:
+    return uuid.uuid4().int % 10**12
 
 
 def view(function: Function) -> Function:
@@ -69,13 +94,6 @@ def interpreted(rule: Function) -> Function:
     return cast(Function, getattr(rule, "py_func", rule))
 
 
-def entry_for(rule: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
-    """Return a kernel's code for arguments like these. It is unsafe with any other types."""
-    if not hasattr(rule, "compile"):  # compilation can be turned off
-        return rule
-    return rule.compile(tuple(map(numba.typeof, args)))
-
-
 def unchecked(rule: Function) -> Function:
     """Wrap a kernel whose arguments always have the same types, so that they are checked once.
 
@@ -85,10 +103,30 @@ def unchecked(rule: Function) -> Function:
 
     def call(*args: Any) -> Any:
         nonlocal entry
-        entry = entry or entry_for(rule, args)
+        entry = entry or _entry(rule, args)
         return entry(*args)
 
     return cast(Function, call)
+
+
+class _UncheckedModule:
+    def __init__(self, module: Any, names: Iterable[str]) -> None:
+        for name in names:
+            setattr(self, name, functools.partial(self._first_call, getattr(module, name), name))
+
+    def _first_call(self, rule: Any, name: str, *args: Any) -> Any:
+        setattr(self, name, _entry(rule, args))
+        return getattr(self, name)(*args)
+
+
+def unchecked_kernels(module: Module, *names: str) -> Module:
+    """Return a stand-in for a module, with some of its kernels `unchecked` and at no other cost."""
+    return cast(Module, _UncheckedModule(module, names))
+
+
+def _entry(rule: Any, args: tuple[Any, ...]) -> Callable[..., Any]:
+    """Return a kernel's code for arguments like these. It is unsafe with any other types."""
+    return rule.compile(tuple(map(numba.typeof, args)))
 
 
 def record(**fields: Any) -> np.dtype[np.void]:
@@ -158,7 +196,7 @@ class _Listener(event.Listener):
             return
         # Machine code is named after the function and a per-process count of record types.
         # Code cached by two processes for different records could share a name, and be mixed up.
-        function.__qualname__ = f"{self.names[function]}_{uuid.uuid4().hex[:12]}"
+        function.__qualname__ = f"{self.names[function]}_{_unique_number()}"
         if not self._announced:
             self._announced = True
             logging.getLogger("mesa_layered").warning(

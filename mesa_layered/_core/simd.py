@@ -4,16 +4,14 @@ Numba does that by itself only in long plain loops. The order of the arithmetic 
 results are the same on a processor that has no such instructions. Bounds are not checked.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import extending, types
 
-LANES = 8
+from mesa_layered._core.kernels import instruction
 
-# What it makes is called without the first argument.
-_instruction: Callable[[Any], Callable[..., Any]] = extending.intrinsic
+LANES = 8
 
 
 class _Lanes(types.Type):
@@ -34,7 +32,7 @@ def _address(context: Any, builder: Any, array: Any, start: Any) -> Any:
     return builder.bitcast(builder.gep(data, [start]), _VECTOR.as_pointer())
 
 
-@_instruction
+@instruction
 def load(typing: Any, array: Any, start: Any) -> Any:
     """Return ``array[start : start + 8]``."""
 
@@ -44,7 +42,7 @@ def load(typing: Any, array: Any, start: Any) -> Any:
     return _LANES(_SINGLES, types.intp), emit
 
 
-@_instruction
+@instruction
 def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Set ``array[start : start + 8]``."""
 
@@ -54,7 +52,7 @@ def store(typing: Any, array: Any, start: Any, lanes: Any) -> Any:
     return types.none(_SINGLES, types.intp, _LANES), emit
 
 
-@_instruction
+@instruction
 def repeat(typing: Any, number: Any) -> Any:
     """Return a number eight times."""
 
@@ -67,7 +65,7 @@ def repeat(typing: Any, number: Any) -> Any:
     return _LANES(types.float32), emit
 
 
-@_instruction
+@instruction
 def add_product(typing: Any, total: Any, one: Any, other: Any) -> Any:
     """Return ``total + one * other``, lane by lane."""
 
@@ -77,7 +75,7 @@ def add_product(typing: Any, total: Any, one: Any, other: Any) -> Any:
     return _LANES(_LANES, _LANES, _LANES), emit
 
 
-@_instruction
+@instruction
 def add_up(typing: Any, lanes: Any) -> Any:
     """Return the sum of the lanes."""
 

@@ -2,18 +2,20 @@
 
 from typing import Any, NamedTuple
 
-from mesa_layered._core.addresses import moved_to
-from mesa_layered._core.kernels import Record, Records, dispatched, kernel
+from mesa_layered._core.addresses import memory_at
+from mesa_layered._core.kernels import Memory, Record, Records, dispatched, kernel
 from mesa_layered._core.streams import below, uniform
-from mesa_layered.learners.batches import fetch_ahead
-from mesa_layered.learners.case_based.maintenance import insert_case, make_room
+from mesa_layered.learners.case_based.maintenance import cull_if_full, insert_case
 from mesa_layered.learners.case_based.storage import (
     NO_CASE,
     add_case,
     nearest_situation,
+    open_case_base,
     remove_case,
+    reserve_case,
     rival_with,
 )
+from mesa_layered.learners.pools import prefetch_ahead
 
 
 class Operators(NamedTuple):
@@ -23,18 +25,19 @@ class Operators(NamedTuple):
     mutation_rate: float
 
     @kernel
-    def prepare(self, bases: Records, row: int) -> bool:
+    def prepare(self, memory: Memory) -> bool:
         """Tell whether the base can breed, and if so make room for the offspring."""
-        if not 0 <= row < len(bases) or bases[row].frozen or bases[row].n_cases < 2:
+        base = open_case_base(memory)
+        if base.frozen or base.n_cases < 2:
             return False
-        make_room(bases[row])
-        bases[row].tally.bred += 1
+        cull_if_full(base)
+        base.tally.bred += 1
         return True
 
     @kernel
-    def select(self, bases: Records, row: int) -> int:
+    def select(self, memory: Memory) -> int:
         """Return the fittest of a few cases drawn at random."""
-        base = bases[row]
+        base = open_case_base(memory)
         winner = below(base.stream, base.n_cases)
         for _ in range(self.tournament - 1):
             challenger = below(base.stream, base.n_cases)
@@ -43,9 +46,9 @@ class Operators(NamedTuple):
         return winner
 
     @kernel
-    def cross(self, bases: Records, row: int, mother: int, father: int) -> int:
+    def cross(self, memory: Memory, mother: int, father: int) -> int:
         """Join the two situations at one point, and return the action of either parent."""
-        base = bases[row]
+        base = open_case_base(memory)
         cut = 1 + below(base.stream, len(base.offspring) - 1)
         for feature in range(len(base.offspring)):
             parent = base.cases[mother if feature < cut else father]
@@ -53,21 +56,21 @@ class Operators(NamedTuple):
         return int(base.cases[mother if below(base.stream, 2) else father].action)
 
     @kernel
-    def mutate(self, bases: Records, row: int, action: int) -> int:
+    def mutate(self, memory: Memory, action: int) -> int:
         """Return the action or, at the mutation rate, a random one."""
-        base = bases[row]
+        base = open_case_base(memory)
         if uniform(base.stream) < self.mutation_rate:
             return below(base.stream, base.settings.n_actions)
         return action
 
     @kernel
-    def place(self, bases: Records, row: int, action: int) -> None:
+    def place(self, memory: Memory, action: int) -> None:
         """Put the offspring in place of the most similar case if that is less fit, else beside it.
 
         In an adaptive base, the offspring proposes its action to the most similar situation,
         since a situation that crossover made up may never arise.
         """
-        base = bases[row]
+        base = open_case_base(memory)
         untried = base.settings.offspring_fitness
         nearest, _ = nearest_situation(base, base.offspring)
         if base.settings.adaptive:
@@ -87,24 +90,27 @@ _place = dispatched(Operators.place)
 
 
 @kernel
-def breed(operators: Any, bases: Records, row: int) -> None:
-    """Breed one offspring case in a row of pooled learners.
+def breed(operators: Any, memory: Memory) -> bool:
+    """Breed one offspring case. Return False, with nothing changed, if the base needs more memory.
 
     ``operators`` come from `operators_at`. The offspring's situation is passed from one
     operator to the next in the base's scratch space.
     """
-    if _prepare(operators, bases, row):
-        mother = _select(operators, bases, row)
-        father = _select(operators, bases, row)
-        action = _cross(operators, bases, row, mother, father)
-        action = _mutate(operators, bases, row, action)
-        _place(operators, bases, row, action)
+    if not reserve_case(memory):
+        return False
+    if _prepare(operators, memory):
+        mother = _select(operators, memory)
+        father = _select(operators, memory)
+        action = _cross(operators, memory, mother, father)
+        action = _mutate(operators, memory, action)
+        _place(operators, memory, action)
+    return True
 
 
 @kernel
-def replace(bases: Records, row: int, victim: int, action: int) -> None:
+def replace(memory: Memory, victim: int, action: int) -> None:
     """Store the offspring in place of case ``victim``, or of none if that is ``NO_CASE``."""
-    _replace(bases[row], victim, action)
+    _replace(open_case_base(memory), victim, action)
 
 
 @kernel
@@ -121,14 +127,14 @@ def operators_at(step: int, tournament: int, rate: float, half_life: int) -> Ope
 
 
 @kernel
-def breed_one(bases: Records, row: int, tournament: int, mutation_rate: float) -> None:
+def breed_one(memory: Memory, tournament: int, mutation_rate: float) -> bool:
     """Call `breed` for Python, where passing a named tuple costs more than the breeding."""
-    breed(Operators(tournament, mutation_rate), bases, row)
+    return breed(Operators(tournament, mutation_rate), memory)
 
 
 @kernel
-def breed_each(like: Any, addresses: Records, tournament: int, mutation_rate: float) -> None:
-    """Call `breed` for each learner of a `Batch`."""
-    for index, address in enumerate(addresses):
-        fetch_ahead(like, addresses, index, True)
-        breed(Operators(tournament, mutation_rate), moved_to(like, address).rows, 0)
+def breed_each(learners: Any, operators: Operators, done: Records) -> None:
+    """Call `breed` for each learner of a pool, and note its result."""
+    for row in range(len(done)):
+        prefetch_ahead(learners, row, True)
+        done[row] = breed(operators, memory_at(learners.rows, row))

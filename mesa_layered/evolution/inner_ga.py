@@ -8,15 +8,15 @@ import mesa
 import numpy as np
 
 from mesa_layered._core import checks
-from mesa_layered._core.kernels import Records, interpreted
+from mesa_layered._core.kernels import Memory, interpreted
 from mesa_layered._core.population import Population, check_population, learners_in, members
 from mesa_layered.evolution import breeding
 from mesa_layered.evolution.base import GeneticAlgorithm
 from mesa_layered.evolution.lives import Lives
 from mesa_layered.learners import Case, CaseLearner, Cases
 from mesa_layered.learners._validation import check_situation
-from mesa_layered.learners.batches import batch_of
 from mesa_layered.learners.case_based.storage import NO_CASE
+from mesa_layered.learners.pools import batch_of, can_batch
 
 Rng = np.random.Generator
 
@@ -83,22 +83,23 @@ class InnerGA(GeneticAlgorithm):
         operators = interpreted(breeding.operators_at)(step, *self.constants)
         compiles, (tournament, rate) = self.compiles, operators
         learners = learners_in(members(model, self.agents), self.learner)
-        if compiles and (batch := batch_of(learners)) and isinstance(learners[0], CaseLearner):
-            breeding.breed_each(*batch, tournament, rate)
-            return
+        if compiles and can_batch(learners) and isinstance(learners[0], CaseLearner):
+            batch, done = batch_of(learners), np.empty(len(learners), bool)
+            breeding.breed_each(batch.pool, operators, done)
+            learners = [learners[row] for row in np.flatnonzero(~done)]
         for learner in learners:
             if not isinstance(learner, CaseLearner):
                 raise TypeError(
                     f"InnerGA breeds cases, so it needs a CaseLearner, got {learner!r}."
                 )
-            if not learner.features:
-                continue
-            bases, row = learner.storage
+            base = learner._block
             if compiles:
-                breeding.breed_one(bases, row, tournament, rate)
+                while not breeding.breed_one(base.memory, tournament, rate):
+                    base.make_room()
             else:
                 own = _UsersOperators(self, operators, learner, rng)
-                interpreted(breeding.breed)(own, bases, row)
+                while not interpreted(breeding.breed)(own, base.memory):
+                    base.make_room()
 
 
 @dataclass
@@ -110,42 +111,41 @@ class _UsersOperators:
     learner: CaseLearner
     rng: Rng
 
-    def prepare(self, bases: Records, row: int) -> bool:
-        ready = self.built_in.prepare(bases, row)
+    def prepare(self, memory: Memory) -> bool:
+        ready = self.built_in.prepare(memory)
         self.cases = self.learner.arrays()
         self.size = len(self.cases.actions)
         return ready
 
-    def select(self, bases: Records, row: int) -> int:
+    def select(self, memory: Memory) -> int:
         if not callable(self.ga.selection):
-            return self.built_in.select(bases, row)
+            return self.built_in.select(memory)
         return self._index("selection", self.ga.selection(self.cases, self.rng))
 
-    def cross(self, bases: Records, row: int, mother: int, father: int) -> int:
+    def cross(self, memory: Memory, mother: int, father: int) -> int:
         if self.ga.crossover is None:
-            return self.built_in.cross(bases, row, mother, father)
+            return self.built_in.cross(memory, mother, father)
         parents = self.cases.case(mother), self.cases.case(father)
         return self._hold("crossover", self.ga.crossover(*parents, self.rng))
 
-    def mutate(self, bases: Records, row: int, action: int) -> int:
+    def mutate(self, memory: Memory, action: int) -> int:
         if not callable(self.ga.mutation):
-            return self.built_in.mutate(bases, row, action)
+            return self.built_in.mutate(memory, action)
         return self._hold("mutation", self.ga.mutation(self._held(action), self.rng))
 
-    def place(self, bases: Records, row: int, action: int) -> None:
+    def place(self, memory: Memory, action: int) -> None:
         if self.ga.replacement is None:
-            self.built_in.place(bases, row, action)
+            self.built_in.place(memory, action)
             return
         victim = self.ga.replacement(self.cases, self._held(action), self.rng)
         index = NO_CASE if victim is None else self._index("replacement", victim)
-        breeding.replace(bases, row, index, action)
+        breeding.replace(memory, index, action)
 
     def _index(self, operator: str, index: int) -> int:
         return checks.whole_number(f"The index from {operator}", index, 0, self.size - 1)
 
     def _scratch(self) -> Any:
-        bases, row = self.learner.storage
-        return bases["offspring"][row]
+        return self.learner._block["offspring"]
 
     def _held(self, action: int) -> Case:
         return Case(tuple(self._scratch().tolist()), action)

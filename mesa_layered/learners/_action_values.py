@@ -5,14 +5,22 @@ from typing import Any
 
 import numpy as np
 
-from mesa_layered._core.kernels import Record, Records, Vector, kernel, record
-from mesa_layered._core.streams import STREAM, scramble
-from mesa_layered.learners._rewards import DUE, expect_reward
-from mesa_layered.learners._running_stats import MOMENTS, observe
-from mesa_layered.learners._validation import LARGEST
-from mesa_layered.learners.base import TALLY
+from mesa_layered._core.kernels import Record, Records, Vector, kernel
+from mesa_layered._core.layouts import Array
+from mesa_layered._core.streams import scramble
+from mesa_layered.learners._rewards import LEARNER_FIELDS, expect_reward
+from mesa_layered.learners._running_stats import observe
+from mesa_layered.learners._validation import is_valid_situation
 
-REFUSED = -1
+VALUE_MEMBERS: dict[str, Any] = LEARNER_FIELDS | {
+    "has_decided": "?",
+    "explored": "?",
+    "action": "i8",
+    "situation": Array("f8"),
+    "values": Array("f8"),
+    "parts": Array("f8"),  # the terms whose sum is the chosen action's value
+}
+"""What the block of such a learner starts with. It describes the last decision."""
 
 # The unit of each feature is then fixed, since what was learned in it would lose its meaning.
 _SITUATIONS_FOR_STATISTICS = 200
@@ -52,54 +60,32 @@ class ValueDecision:
         return f"Action {self.action}, {why}, of the values {values}. Mostly from: {parts}.{earned}"
 
 
-def choice_fields(n_actions: int, length: int, parts: int) -> dict[str, Any]:
-    """Return the fields that the record of such a learner starts with."""
-    last = record(
-        made="?",
-        explored="?",
-        action="i8",
-        reward="f8",
-        situation=("f8", (length,)),
-        values=("f8", (n_actions,)),
-        parts=("f8", (parts,)),
-    )
-    return {"stream": STREAM, "tally": TALLY, "frozen": "?", "due": DUE, "last": last}
-
-
-def feature_statistics_field(n_features: int) -> tuple[Any, ...]:
-    """Return the field that holds the mean and the spread of each feature."""
-    return MOMENTS, (n_features,)
-
-
 @kernel
-def begin_decision(rows: Records, row: int, situation: Vector) -> bool:
-    """Start a decision, unless the row does not exist or the situation is not fit for it."""
-    if not 0 <= row < len(rows) or len(situation) != len(rows[row].last.situation):
+def begin_decision(learner: Record, situation: Vector) -> bool:
+    """Start a decision. Return False, with nothing changed, if the situation is not valid."""
+    if not is_valid_situation(situation, len(learner.situation)):
         return False
-    learner, finite = rows[row], True
-    for index in range(len(learner.last.situation)):
-        finite &= abs(situation[index]) <= LARGEST
-    if finite:
-        for index in range(len(learner.last.situation)):
-            learner.last.situation[index] = situation[index]
-        learner.last.made, learner.last.reward = True, np.nan
-        expect_reward(learner)
-        learner.tally.decisions += not learner.frozen
-    return finite
+    for index in range(len(situation)):
+        learner.situation[index] = situation[index]
+    learner.has_decided = True
+    expect_reward(learner)
+    if not learner.frozen:
+        learner.tally.decisions += 1
+    return True
 
 
 @kernel
-def update_feature_statistics(units: Records, situation: Vector) -> None:
+def update_feature_statistics(stats: Records, situation: Vector) -> None:
     """Add a situation, or each of its rows, to the moments of the features while they are young."""
-    if units[0].count < _SITUATIONS_FOR_STATISTICS:
+    if stats[0].count < _SITUATIONS_FOR_STATISTICS:
         for index in range(len(situation)):
-            observe(units[index % len(units)], situation[index], 1.0)
+            observe(stats[index % len(stats)], situation[index], 1.0)
 
 
 @kernel
 def best_action(learner: Record) -> int:
-    """Return the action of the highest value. A tie falls by lot, with no draw from the stream."""
-    values, best, highest_lot = learner.last.values, 0, np.uint64(0)
+    """Return the action of the highest value. Ties break at random, with no draw made."""
+    values, best, highest_lot = learner.values, 0, np.uint64(0)
     for action in range(len(values)):
         if values[action] >= values[best]:
             lot = scramble(learner.stream.state + np.uint64(action))

@@ -1,13 +1,27 @@
-"""Matching each reward to the action that is pending.
+"""The fields of every built-in learner, and how each reward is matched to the pending action.
 
 An action that is taken while frozen does not cancel a pending update from before the freeze.
 """
 
-from mesa_layered._core.kernels import Record, Records, kernel, record
-from mesa_layered.learners._validation import LARGEST
+import math
+from typing import Any
 
-DUE = record(learning="?", frozen="?")
-"""Whether an action is pending: one that was taken while learning, and one while frozen."""
+from mesa_layered._core.kernels import Record, kernel, record
+from mesa_layered._core.streams import STREAM
+from mesa_layered.learners._validation import LARGEST
+from mesa_layered.learners.base import TALLY
+
+LEARNER_FIELDS: dict[str, Any] = {
+    "stream": STREAM,
+    "tally": TALLY,
+    "frozen": "?",
+    # Whether an action awaits its reward: one that was taken while learning, and one while frozen.
+    "pending": record(learning="?", frozen="?"),
+    "last_reward": "f8",
+}
+
+REFUSED = -1
+"""What a kernel returns in place of an action if it has changed nothing."""
 
 REFUSED_REWARD, IGNORED_REWARD, LEARNING_REWARD = range(3)
 
@@ -15,21 +29,20 @@ REFUSED_REWARD, IGNORED_REWARD, LEARNING_REWARD = range(3)
 @kernel
 def expect_reward(learner: Record) -> None:
     """Note that a decision has been made."""
-    learner.due.frozen = learner.frozen
-    learner.due.learning |= not learner.frozen
+    learner.pending.frozen = learner.frozen
+    learner.pending.learning |= not learner.frozen
+    learner.last_reward = math.nan
 
 
 @kernel
-def take_reward(rows: Records, row: int, amount: float) -> int:
+def take_reward(learner: Record, amount: float) -> int:
     """Count a reward, and return whether it is refused, ignored or to be learned from."""
-    if not 0 <= row < len(rows) or not abs(amount) <= LARGEST:
+    pending = learner.pending
+    if not abs(amount) <= LARGEST or not (pending.learning or pending.frozen):
         return REFUSED_REWARD
-    learner, due = rows[row], rows[row].due
-    if not (due.learning or due.frozen):
-        return REFUSED_REWARD
-    is_for_frozen_action = due.frozen if learner.frozen else not due.learning
-    due.learning &= is_for_frozen_action
-    due.frozen, learner.last.reward = False, amount
+    is_for_frozen_action = pending.frozen if learner.frozen else not pending.learning
+    pending.learning &= is_for_frozen_action
+    pending.frozen, learner.last_reward = False, amount
     if is_for_frozen_action or learner.frozen:
         return IGNORED_REWARD
     learner.tally.rewards += 1

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_layered._core import checks
+from mesa_layered._core.kernels import Vector, kernel
 
 CASE_COLUMNS = ("action", "fitness", "uses")
 MAX_FEATURES = 1_000
@@ -104,3 +105,12 @@ def check_situation(situation: object, features: Sequence[str] | None) -> tuple[
         )
         for index, value in enumerate(values)
     )
+
+
+@kernel
+def is_valid_situation(situation: Vector, length: int) -> bool:
+    """Tell whether a situation has this length and only finite values. See `check_situation`."""
+    is_valid = len(situation) == length
+    for value in situation:
+        is_valid &= abs(value) <= LARGEST
+    return is_valid

@@ -7,47 +7,46 @@ from typing import Any, ClassVar
 import numpy as np
 
 from mesa_layered._core import checks
-from mesa_layered._core.records import fill, plain
+from mesa_layered._core.blocks import SavedKeys
 from mesa_layered.learners._action_values import ValueDecision
-from mesa_layered.learners._record_learner import RowLearner
+from mesa_layered.learners._record_learner import RecordLearner
 from mesa_layered.learners._validation import fitting_features
 
 MAX_ACTIONS = 1000
 
-_LIFE = ["stream", "tally"]
+_STREAM_AND_TALLY = {"stream": "stream", "tally": "tally"}
 
 
-class ValueLearner(RowLearner):
-    """A learner whose record starts with `choice_fields`."""
+class ValueLearner(RecordLearner):
+    """A learner whose block has the members `VALUE_MEMBERS`."""
 
     __slots__ = ()
 
-    _kind: ClassVar[str]
-    _knowledge: ClassVar[list[str]]
-    """The fields that are saved in any case."""
-    _moment: ClassVar[list[str]]
-    """Those that only a resumed life needs."""
+    _knowledge: ClassVar[SavedKeys]
+    """What any `load_data` takes on."""
+    _progress: ClassVar[SavedKeys]
+    """What only a resumed life takes on."""
 
     def explain(self) -> ValueDecision:
         """Give an account of the last decision."""
-        last = self._rows["last"][self._row]
-        if not last["made"]:
+        block = self._block
+        if not block["has_decided"]:
             raise ValueError("There is no decision to explain yet. Call act() first.")
-        action, earned = int(last["action"]), float(last["reward"])
-        seen = last["situation"].reshape(self._views, -1)[action * self._per_action]
+        action, earned = int(block["action"]), float(block["last_reward"])
+        rows = block["situation"].reshape(self._situation_rows, -1)
         return ValueDecision(
             features=self._features,
-            situation=tuple(seen.tolist()),
+            situation=tuple(rows[action if self._per_action else 0].tolist()),
             action=action,
-            values=tuple(last["values"].tolist()),
-            explored=bool(last["explored"]),
-            parts=self._parts(last["parts"].tolist()),
+            values=tuple(block["values"].tolist()),
+            explored=bool(block["explored"]),
+            parts=self._named_parts(block["parts"].tolist()),
             reward=None if math.isnan(earned) else earned,
         )
 
     @property
     def preset(self) -> Any:
-        """Its settings. Those that give it its shape are fixed once it knows its features."""
+        """The settings. Those that give the learner its shape are fixed once it has features."""
         return self._preset
 
     @preset.setter
@@ -55,56 +54,62 @@ class ValueLearner(RowLearner):
         checks.subclass("The class of preset", type(preset), type(self._preset))
         twin = self._alias()
         twin._preset = preset
-        if self._features and twin._design() != self._design():
+        if self._features and twin._structure() != self._structure():
             raise ValueError(
-                f"A learner keeps its shape once it knows its features: {self._design()}."
+                f"A learner keeps its shape once it knows its features: {self._structure()}."
             )
         self._preset = preset
-        self._fill_settings()
+        self._write_settings()
 
     def to_data(self) -> dict[str, Any]:
-        """Describe all that it knows in what JSON can hold."""
+        """Describe all that the learner knows in what JSON can hold."""
         return {
             "learner": self._kind,
             "n_actions": self._n_actions,
             "features": list(self._features),
-            "design": self._design(),
+            "design": self._structure(),
             "rules": {name: np.asarray(x).item() for name, x in vars(self._preset).items()},
-            **plain(self._own[[*self._knowledge, *self._moment, *_LIFE]]),
+            **self._block.to_data({**self._knowledge, **self._progress, **_STREAM_AND_TALLY}),
         }
 
     def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
         """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
         features = fitting_features(data, self._kind, self._n_actions, self._features)
-        if data["design"] != self._design():
-            raise ValueError(f"it was made with {data['design']}, not {self._design()}.")
+        if data["design"] != self._structure():
+            raise ValueError(f"it was made with {data['design']}, not {self._structure()}.")
         twin = self.copy()
         twin._fix_features(features)
         twin.preset = dataclasses.replace(self._preset, **data["rules"])
         twin.forget()
         if data["features"]:
             twin._read(data, whole)
-        for name in _LIFE * whole:
-            fill(twin._own[name], data[name])
+        if whole:
+            twin._block.load_data(_STREAM_AND_TALLY, data)
         self.restore(twin)
 
-    def _parts(self, amounts: list[float]) -> dict[str, float]:
-        """Name what the chosen action's value is the sum of."""
+    def _named_parts(self, amounts: list[float]) -> dict[str, float]:
+        """Name the terms whose sum is the chosen action's value."""
         raise NotImplementedError
 
+    def _settings(self) -> dict[str, Any]:
+        """Return the values for the block's ``settings``, by field."""
+        raise NotImplementedError
+
+    def _value_shapes(self, n_parts: int) -> dict[str, int]:
+        return {"situation": self._situation_length, "values": self._n_actions, "parts": n_parts}
+
     def _read(self, data: dict[str, Any], whole: bool) -> None:
-        for name in self._knowledge + self._moment * whole:
-            fill(self._own[name], data[name])
+        self._block.load_data(self._knowledge, data)
+        if whole:
+            self._block.load_data(self._progress, data)
 
     def _generator(self) -> np.random.Generator:
-        return np.random.default_rng(self._split())
+        return np.random.default_rng(self._split_stream())
 
-    def _prepare(self) -> None:
-        self._fill_settings()
+    def _initialize(self) -> None:
+        self._write_settings()
         self.forget()
 
-    def _fill_settings(self) -> None:
-        settings = self._own["settings"]
-        for name, value in (vars(self._preset) | self._design()).items():
-            if name in (settings.dtype.names or ()):
-                settings[name] = bool(value) if settings.dtype[name].kind == "b" else value
+    def _write_settings(self) -> None:
+        settings, values = self._block["settings"], self._settings()
+        settings[...] = tuple(values[name] for name in settings.dtype.names or ())

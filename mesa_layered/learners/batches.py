@@ -5,53 +5,21 @@ import collections
 import contextlib
 import copy
 import itertools
-import operator
 import struct
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from mesa_layered._core.addresses import moved_to, prefetch_head
-from mesa_layered._core.kernels import Floats, Records, dispatched, kernel
+from mesa_layered._core.kernels import Floats, Records, kernel
 from mesa_layered._core.population import learners_in
 from mesa_layered._core.supervision import prepare_all
-from mesa_layered.learners._record_learner import RowLearner
+from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners._validation import LARGEST, as_values, check_situation
-from mesa_layered.learners.case_based.learner import CaseLearner
-from mesa_layered.learners.esp.learner import NetworkLearner
-from mesa_layered.learners.pools import CasePool, NetworkPool, act, reward
+from mesa_layered.learners.pools import act, batch_of, can_batch, prefetch_ahead, reward
 
-_POOLS: dict[type, Any] = {CaseLearner: CasePool, NetworkLearner: NetworkPool}
-_FEWEST = 100  # for fewer, a call for each is quicker
-_WHEREABOUTS = operator.attrgetter("_whereabouts")
-_prefetch = dispatched(CasePool.prefetch)
-
-
-class Batch(NamedTuple):
-    """Learners of one shape. It is good only while they live, and none is pooled anew.
-
-    Attributes:
-        like: A pool of their kind.
-        addresses: Where the record of each is.
-    """
-
-    like: Any
-    addresses: Records
-
-
-def batch_of(learners: Sequence[Any]) -> Batch | None:
-    """Return learners as a batch, if that is possible and pays. A subclass may have overrides."""
-    if len(learners) < _FEWEST or type(first := learners[0]) not in _POOLS or not first.features:
-        return None
-    try:
-        gathered = b"".join(map(_WHEREABOUTS, learners))
-    except AttributeError:  # a user's own kind
-        return None
-    shapes, addresses = np.frombuffer(gathered, np.int64).reshape(-1, 2).T.copy()
-    is_uniform = (shapes == shapes[0]).all()
-    return Batch(_POOLS[type(first)](first.storage[0]), addresses) if is_uniform else None
+_FEW = 50  # values, of which a list is quicker to make than an array
 
 
 def act_all(
@@ -70,29 +38,23 @@ def act_all(
     learners = learners_in(agents, learner)
     if isinstance(situations, pd.DataFrame):
         situations = as_values(situations, getattr(learners[0], "features", ()) if learners else ())
-    if (batch := batch_of(learners)) is None or learners[0]._per_action:
+    if can_batch(learners) and learners[0].features and not learners[0]._per_action:
+        prepare_all(learners)
+        rows = _one_each("situations", _as_table(situations, learners[0].features), learners)
+        _require_finite(rows, agents, learners[0].features)
+        batch, actions = batch_of(learners), np.empty(len(learners), np.int64)
+        _act_each(batch.pool, rows, actions)
+        chosen, left = actions.tolist(), np.flatnonzero(actions == REFUSED).tolist()
+    else:
         # Copied, since a generator may fill one buffer again and again.
         rows = _one_each("situations", list(map(copy.copy, situations)), learners)
-        chosen: list[int] = []
-        try:
-            chosen.extend(each.act(row) for each, row in zip(learners, rows, strict=True))
-        except (ValueError, TypeError) as error:
-            raise _blamed(error, agents, len(chosen)) from None
-        return chosen
-    moves = RowLearner._moves
-    prepare_all(learners)
-    table = _one_each("situations", _as_table(situations, learners[0].features), learners)
-    if not (fit := abs(table) <= LARGEST).all():
-        row = int(fit.all(axis=1).argmin())
-        try:
-            check_situation(table[row], learners[0].features)
-        except ValueError as error:
-            raise _blamed(error, agents, row) from None
-    if RowLearner._moves != moves:  # by an experiment, or by a generator's own doing
-        return act_all(agents, table, learner=learner)
-    actions = np.empty(len(learners), np.int64)
-    _act_each(*batch, table, actions)
-    return actions.tolist()
+        chosen, left = [REFUSED] * len(learners), [*range(len(learners))]
+    try:
+        for row in left:
+            chosen[row] = learners[row].act(rows[row])
+    except (ValueError, TypeError) as error:
+        raise _blamed(error, agents, row) from None
+    return chosen
 
 
 def reward_all(
@@ -108,22 +70,40 @@ def reward_all(
     """
     agents = list(agents)
     learners = learners_in(agents, learner)
-    listed, lasts = _spread("amounts", amounts, learners), _spread("values of last", last, learners)
-    done = 0
-    if batch := batch_of(learners):
+    amounts = _spread("amounts", amounts, learners)
+    lasts, done = _spread("values of last", last, learners), 0
+    if can_batch(learners):
+        batch = batch_of(learners)
         with contextlib.suppress(TypeError, OverflowError):  # the learner itself names the fault
-            ends = np.full(len(lasts), last, bool) if np.isscalar(last) else np.array(lasts, bool)
-            done = _reward_each(*batch, np.array(array.array("d", listed)), ends)
+            done = _reward_each(batch.pool, _as_floats(amounts), np.array(lasts, bool))
     for row in range(done, len(learners)):
         try:
-            learners[row].reward(listed[row], last=lasts[row])
+            learners[row].reward(amounts[row], last=lasts[row])
         except (ValueError, TypeError) as error:
             raise _blamed(error, agents, row) from None
 
 
-def _spread(name: str, values: Any, learners: list[Any]) -> list[Any]:
-    listed = [values] * len(learners) if np.isscalar(values) else list(values)
-    return _one_each(name, listed, learners)
+def _as_floats(amounts: Any) -> Floats:
+    """Return numbers as an array. Unlike NumPy's own conversion, this refuses text."""
+    if isinstance(amounts, np.ndarray) and amounts.dtype.kind in "biuf" and amounts.ndim == 1:
+        return np.array(amounts, float)
+    return np.array(array.array("d", amounts))
+
+
+def _require_finite(rows: Floats, agents: list[Any], features: tuple[str, ...]) -> None:
+    if not (is_finite := abs(rows) <= LARGEST).all():
+        row = int(is_finite.all(axis=1).argmin())
+        try:
+            check_situation(rows[row], features)
+        except ValueError as error:
+            raise _blamed(error, agents, row) from None
+
+
+def _spread(name: str, values: Any, learners: list[Any]) -> Any:
+    """Return a value for each learner, from one for each or from one for all."""
+    if np.isscalar(values):
+        return np.full(len(learners), values) if len(learners) > _FEW else [values] * len(learners)
+    return _one_each(name, values if isinstance(values, np.ndarray) else list(values), learners)
 
 
 def _blamed(error: Exception, agents: list[Any], row: int) -> Exception:
@@ -169,25 +149,17 @@ def _packed(situations: Iterable[Any], features: tuple[str, ...]) -> bytearray:
 
 
 @kernel
-def fetch_ahead(like: Any, addresses: Records, index: int, deciding: bool) -> None:
-    """Ask for the learners whose turns come soon: a head first, since it says what else is used."""
-    last = len(addresses) - 1
-    prefetch_head(moved_to(like, addresses[min(index + 4, last)]).rows)
-    _prefetch(moved_to(like, addresses[min(index + 2, last)]), deciding)
+def _act_each(learners: Any, situations: Floats, actions: Records) -> None:
+    for row in range(len(actions)):
+        prefetch_ahead(learners, row, True)
+        actions[row] = act(learners, row, situations[row])
 
 
 @kernel
-def _act_each(like: Any, addresses: Records, situations: Floats, actions: Records) -> None:
-    for index, address in enumerate(addresses):
-        fetch_ahead(like, addresses, index, True)
-        actions[index] = act(moved_to(like, address), 0, situations[index])
-
-
-@kernel
-def _reward_each(like: Any, addresses: Records, amounts: Floats, lasts: Records) -> int:
-    """Return how many took their reward before one refused."""
-    for index, address in enumerate(addresses):
-        fetch_ahead(like, addresses, index, False)
-        if not reward(moved_to(like, address), 0, amounts[index], lasts[index]):
-            return index
-    return len(addresses)
+def _reward_each(learners: Any, amounts: Floats, lasts: Records) -> int:
+    """Return how many learners took their reward before one refused."""
+    for row in range(len(amounts)):
+        prefetch_ahead(learners, row, False)
+        if not reward(learners, row, amounts[row], lasts[row]):
+            return row
+    return len(amounts)

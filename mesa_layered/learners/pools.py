@@ -1,70 +1,84 @@
 """Learners side by side in one array, so that a compiled loop can treat every kind alike."""
 
-from collections.abc import Callable, Iterable
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mesa_layered._core.addresses import prefetch
+from mesa_layered._core.addresses import addresses_of, memory_at, prefetch_header
+from mesa_layered._core.blocks import move_to_rows
 from mesa_layered._core.kernels import Floats, Records, Vector, dispatched, kernel
-from mesa_layered.learners._action_values import REFUSED
+from mesa_layered._core.supervision import prepare_all
+from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners.case_based import rules as case_rules
 from mesa_layered.learners.case_based.learner import CaseLearner
-from mesa_layered.learners.case_based.storage import prefetch_all, prefetch_cases
+from mesa_layered.learners.case_based.storage import open_case_base, prefetch_all, prefetch_cases
 from mesa_layered.learners.esp import rules as network_rules
 from mesa_layered.learners.esp.learner import NetworkLearner
 from mesa_layered.learners.tile_coding import rules as table_rules
 from mesa_layered.learners.tile_coding.learner import TableLearner
-from mesa_layered.learners.tile_coding.team import merge, require_unpooled
+from mesa_layered.learners.tile_coding.table import Table
 
-_LARGEST_PREFETCHED = 16_384  # bytes
+_FEWEST_IN_A_BATCH = 100  # for fewer learners, a call for each is quicker
 
 
 class CasePool(NamedTuple):
-    """Pooled case learners."""
+    """Pooled case learners. ``rows`` leads to the block of each: see `memory_at`."""
 
     rows: Records
 
     @kernel
     def act(self, row: int, situation: Vector) -> int:
-        """Let a learner choose. For a row or a situation that is not fit, return -1."""
-        return case_rules.act(self.rows, row, situation)
+        """Let a learner choose. Return -1 for a row or a situation that is not valid."""
+        if not 0 <= row < len(self.rows):
+            return REFUSED
+        return case_rules.act(memory_at(self.rows, row), situation)
 
     @kernel
     def reward(self, row: int, amount: float, last: bool) -> bool:
         """Reward a learner. Return False if no action awaits it, or it is not finite."""
-        return case_rules.reward(self.rows, row, amount, last)
+        if not 0 <= row < len(self.rows):
+            return False
+        return case_rules.reward(memory_at(self.rows, row), amount, last)
 
     @kernel
-    def prefetch(self, deciding: bool) -> None:
-        """Ask for the memory that the first learner needs for a decision, or for a reward."""
+    def prefetch(self, row: int, deciding: bool) -> None:
+        """Ask for the arrays that a learner needs for a decision, or for a reward."""
+        base = open_case_base(memory_at(self.rows, row))
         if deciding:
-            prefetch_all(self.rows[0])
+            prefetch_all(base)
         else:
-            prefetch_cases(self.rows[0])
+            prefetch_cases(base)
 
 
 class TablePool(NamedTuple):
-    """Pooled table learners, the tables of each team among them, and the team of each."""
+    """Pooled table learners, their tables, and the row of each learner's table."""
 
     rows: Records
     tables: Records
-    teams: NDArray[np.int64]
+    table_rows: Records
 
     @kernel
     def act(self, row: int, situation: Vector) -> int:
         """See `CasePool`."""
         if not 0 <= row < len(self.rows):
             return REFUSED
-        return table_rules.act(self.rows, row, self.tables, self.teams[row], situation)
+        table = memory_at(self.tables, self.table_rows[row])
+        return table_rules.act(memory_at(self.rows, row), table, situation)
 
     @kernel
     def reward(self, row: int, amount: float, last: bool) -> bool:
         """See `CasePool`."""
         if not 0 <= row < len(self.rows):
             return False
-        return table_rules.reward(self.rows, row, self.tables, self.teams[row], amount, last)
+        table = memory_at(self.tables, self.table_rows[row])
+        return table_rules.reward(memory_at(self.rows, row), table, amount, last)
+
+    @kernel
+    def prefetch(self, row: int, deciding: bool) -> None:
+        """See `CasePool`."""
+        prefetch_header(memory_at(self.tables, self.table_rows[row]))
 
 
 class NetworkPool(NamedTuple):
@@ -75,23 +89,37 @@ class NetworkPool(NamedTuple):
     @kernel
     def act(self, row: int, situation: Vector) -> int:
         """See `CasePool`."""
-        return network_rules.act(self.rows, row, situation)
+        if not 0 <= row < len(self.rows):
+            return REFUSED
+        return network_rules.act(memory_at(self.rows, row), situation)
 
     @kernel
     def reward(self, row: int, amount: float, last: bool) -> bool:
         """See `CasePool`."""
-        return network_rules.reward(self.rows, row, amount, last)
+        if not 0 <= row < len(self.rows):
+            return False
+        return network_rules.reward(memory_at(self.rows, row), amount, last)
 
     @kernel
     def steer(self, row: int, situation: Vector, controls: Floats) -> bool:
         """Let a network set ``controls``, one for each action. Return False if it refuses."""
-        return network_rules.steer(self.rows, row, situation, controls)
+        if not 0 <= row < len(self.rows):
+            return False
+        return network_rules.steer(memory_at(self.rows, row), situation, controls)
 
     @kernel
-    def prefetch(self, deciding: bool) -> None:
+    def prefetch(self, row: int, deciding: bool) -> None:
         """See `CasePool`."""
-        prefetch(self.rows, min(deciding, _LARGEST_PREFETCHED // self.rows.itemsize))
+        if deciding:
+            network_rules.prefetch_network(memory_at(self.rows, row))
 
+
+_POOLS: dict[type, Any] = {
+    CaseLearner: CasePool,
+    TableLearner: TablePool,
+    NetworkLearner: NetworkPool,
+}
+_prefetch = dispatched(CasePool.prefetch)
 
 Pool: TypeAlias = CasePool | TablePool | NetworkPool
 """What `pool` returns."""
@@ -107,27 +135,79 @@ steer: Callable[[Any, int, Vector, Floats], bool] = dispatched(NetworkPool.steer
 
 
 def pool(learners: Iterable[Any]) -> Pool:
-    """Move learners of one kind and shape into one array, for a compiled loop.
+    """Move learners of one kind into one array, for a compiled loop.
 
     They go on working from Python, on the same memory. Their order gives their rows.
 
     Raises:
-        ValueError: They differ in shape, do not know their features, or are pooled already.
+        ValueError: They differ in their features, do not know them, or are pooled already.
         TypeError: They are not all of one built-in kind.
     """
     listed = list(learners)
     if not listed:
         raise ValueError("To pool learners, give at least one.")
     kinds = {type(learner) for learner in listed}
-    if kinds == {TableLearner}:
-        teams = [learner._team for learner in listed]
-        require_unpooled(teams)
-        return TablePool(TableLearner._merge_rows(listed), *merge(teams))
-    if kinds == {CaseLearner}:
-        return CasePool(CaseLearner._merge_rows(listed))
-    if kinds == {NetworkLearner}:
-        return NetworkPool(NetworkLearner._merge_rows(listed))
-    raise TypeError(
-        f"Cannot pool {sorted(kind.__name__ for kind in kinds)}. Give each agent's learner: "
-        "only CaseLearners, only TableLearners or only NetworkLearners, and no subclass."
-    )
+    if len(kinds) > 1 or not kinds <= _POOLS.keys():
+        raise TypeError(
+            f"Cannot pool {sorted(kind.__name__ for kind in kinds)}. Give each agent's learner: "
+            "only CaseLearners, only TableLearners or only NetworkLearners, and no subclass."
+        )
+    if not all(learner.features for learner in listed):
+        raise ValueError("To pool learners, make each with features=...")
+    if len({learner._situation_length for learner in listed}) > 1:
+        raise ValueError("Pooled learners must have the same number of features.")
+    if len(set(listed)) < len(listed) or any(x._block.rows is not None for x in listed):
+        raise ValueError("A learner can be in one pool, once. Pool a copy() of it instead.")
+    prepare_all(listed)
+    tables = _pool_tables([x._table for x in listed]) if kinds == {TableLearner} else ()
+    size = max(learner._largest_size() for learner in listed)
+    return _POOLS[kinds.pop()](move_to_rows([x._block for x in listed], size), *tables)
+
+
+def _pool_tables(tables: Sequence[Table]) -> tuple[Any, Records]:
+    """Move tables into one array, unless they are one team's that is there already."""
+    distinct = list(dict.fromkeys(tables))
+    if all(table.rows is None for table in distinct):
+        move_to_rows(distinct, max(table.largest_size() for table in distinct))
+    elif len(distinct) > 1:  # a loop may be using them
+        raise ValueError("These tables are in one pool already. Pool a copy() of the learner.")
+    return tables[0].rows, np.array([table.row for table in tables])
+
+
+class Batch(NamedTuple):
+    """A pool that reaches learners where they are, for one call of a kernel.
+
+    Their blocks cannot grow in that call. A learner that needs to grow refuses its turn.
+
+    Attributes:
+        pool: What kernels take.
+        memories: What must stay alive meanwhile.
+    """
+
+    pool: Pool
+    memories: tuple[Any, ...]
+
+
+def can_batch(learners: Sequence[Any]) -> bool:
+    """Tell whether learners are many and of one built-in class. A subclass may have overrides."""
+    if len(learners) < _FEWEST_IN_A_BATCH or type(learners[0]) not in _POOLS:
+        return False
+    return operator.countOf(map(type, learners), type(learners[0])) == len(learners)
+
+
+def batch_of(learners: Sequence[Any]) -> Batch:
+    """Return learners that `can_batch` accepts as a batch."""
+    memories = tuple([learner._block.memory for learner in learners])
+    if type(learners[0]) is not TableLearner:
+        return Batch(_POOLS[type(learners[0])](addresses_of(memories)), memories)
+    tables = tuple([learner._table.memory for learner in learners])
+    arrays = addresses_of(memories), addresses_of(tables), np.arange(len(tables))
+    return Batch(TablePool(*arrays), (memories, tables))
+
+
+@kernel
+def prefetch_ahead(learners: Any, row: int, deciding: bool) -> None:
+    """Ask for the learners whose turns come soon: a header first, as it leads to the arrays."""
+    last = len(learners.rows) - 1
+    prefetch_header(memory_at(learners.rows, min(row + 4, last)))
+    _prefetch(learners, min(row + 2, last), deciding)

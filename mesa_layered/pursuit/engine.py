@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mesa_layered.pursuit.model import PursuitModel
 
 _NEVER = -1
+_NO_BREEDING = 0, 1, 0.0, 1
 
 
 class Engine:
@@ -33,16 +34,15 @@ class Engine:
         self._results = results
         self._script = None
         self._pooled: list[Any] = []
-        self._loop: Any = None
-        self._team: tuple[Any, ...] = ()
+        self._team: Any = None
         if model.policy in SCRIPTS:
             self._pooled = [None] * len(model.predators)
             plans = np.zeros(len(model.predators), PLAN)
             self._script = ScriptedTeam(SCRIPTS.index(model.policy), plans)
-            self._loop, self._team = teams.play_script, tuple(self._script)
+            self._team = self._script
         elif _fit_compiled_loop(learners := [agent.learner for agent in model.predators], model):
             self._pooled = learners
-            self._loop, self._team = _pool(learners)
+            self._team = _team_of(learners)
         self._choose()
 
     def why_python(self) -> str | None:
@@ -74,11 +74,12 @@ class Engine:
     def _choose(self) -> None:
         self._choice = EngineChoice(self._model, self._pooled)
         ga = self._choice.inner_ga
-        if self._loop is teams.play_cases:
-            self._team = self._team[0], (int(ga.every), *ga.constants) if ga else (0, 1, 0.0, 1)
+        if isinstance(self._team, teams.CaseTeam):
+            breeding = (int(ga.every), *ga.constants) if ga else _NO_BREEDING
+            self._team = teams.CaseTeam(self._team.learners, *breeding)
 
     def _play_compiled(self, cycles: int, last_run: int) -> None:
-        self._loop(*self._model.world, *self._team, cycles, last_run)
+        teams.PLAY[type(self._team)](self._model.world, self._team, int(cycles), int(last_run))
 
     def _play_in_python(self, cycles: int, last_run: int) -> None:
         players = _MesaPlayers(self._model, self._script, self._results)
@@ -86,28 +87,24 @@ class Engine:
 
 
 def _fit_compiled_loop(learners: list[Any], model: PursuitModel) -> bool:
-    """Tell whether learners are of the policy's kind, all of one shape, and share any tables."""
+    """Tell whether learners are of the policy's kind, and have its actions and features."""
     assert model.learning
-    kind, first = model.learning.learner, learners[0]
+    kind = model.learning.learner
     return all(
         type(learner) is kind
         and (learner.n_actions, len(learner.features)) == (N_MOVES, len(model.learning.features))
-        and learner.storage[0].dtype == first.storage[0].dtype
-        and (kind is CaseLearner or learner.storage[0]["settings"]["per_action"].all())
-        and (kind is not TableLearner or learner.storage[2] is first.storage[2])
+        and (kind is CaseLearner or learner._per_action)
         for learner in learners
     )
 
 
-def _pool(learners: list[Any]) -> tuple[Any, tuple[Any, ...]]:
-    """Return the compiled loop for some learners, and what it takes of them."""
+def _team_of(learners: list[Any]) -> Any:
+    """Pool some learners, and return them as a team for the compiled loop."""
     first = learners[0]
-    rows, views = pool(learners).rows, np.empty(N_MOVES * len(first.features))
     if isinstance(first, CaseLearner):
-        return teams.play_cases, (rows,)
-    if isinstance(first, TableLearner):
-        return teams.play_tables, (rows, first.storage[2], views)
-    return teams.play_networks, (rows, views)
+        return teams.CaseTeam(pool(learners), *_NO_BREEDING)
+    kind = teams.TableTeam if isinstance(first, TableLearner) else teams.NetworkTeam
+    return kind(pool(learners), np.empty(N_MOVES * len(first.features)))
 
 
 class _MesaPlayers:

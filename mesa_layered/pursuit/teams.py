@@ -1,12 +1,11 @@
-"""The compiled teams that a cycle can run with, and Python's way into each."""
+"""The compiled teams that a cycle can run with."""
 
 from typing import NamedTuple
 
-from mesa_layered._core.kernels import Floats, Records, kernel
+from mesa_layered._core.addresses import memory_at
+from mesa_layered._core.kernels import Floats, Records, kernel, unchecked
 from mesa_layered.evolution.breeding import breed, operators_at
-from mesa_layered.learners.case_based import rules as case_rules
-from mesa_layered.learners.esp import rules as network_rules
-from mesa_layered.learners.tile_coding import rules as table_rules
+from mesa_layered.learners.pools import Pool, act, reward
 from mesa_layered.pursuit.cycle import play
 from mesa_layered.pursuit.prey import choose_prey_move
 from mesa_layered.pursuit.scripts import plan_moves
@@ -18,6 +17,13 @@ from mesa_layered.pursuit.world import World
 @kernel
 def _follow_habit(world: World) -> None:
     world.bodies[world.games[0].n_predators].move = choose_prey_move(world)
+
+
+@kernel
+def _pay_team_reward(learners: Pool, world: World) -> None:
+    game = world.games[0]
+    for index in range(len(learners.rows)):
+        reward(learners, index, game.team_reward, game.captured)
 
 
 class ScriptedTeam(NamedTuple):
@@ -44,7 +50,7 @@ class ScriptedTeam(NamedTuple):
 class CaseTeam(NamedTuple):
     """Predators with pooled case learners, and their inner GA unless ``breed_every`` is 0."""
 
-    bases: Records
+    learners: Pool
     breed_every: int
     tournament: int
     mutation_rate: float
@@ -53,8 +59,8 @@ class CaseTeam(NamedTuple):
     @kernel
     def decide_predators(self, world: World) -> None:
         """Let each learner act on what its predator senses."""
-        for index in range(len(self.bases)):
-            world.bodies[index].move = case_rules.act(self.bases, index, sense(world, index))
+        for index in range(len(self.learners.rows)):
+            world.bodies[index].move = act(self.learners, index, sense(world, index))
 
     @kernel
     def decide_prey(self, world: World) -> None:
@@ -64,30 +70,29 @@ class CaseTeam(NamedTuple):
     @kernel
     def advance(self, world: World) -> None:
         """Reward each learner, and breed when it is time."""
-        for index in range(len(self.bases)):
-            case_rules.reward(self.bases, index, world.bodies[index].reward, False)
+        for index in range(len(self.learners.rows)):
+            reward(self.learners, index, world.bodies[index].reward, False)
         cycle = world.games[0].cycle
         if self.breed_every and cycle % self.breed_every == 0:
             operators = operators_at(
                 cycle, self.tournament, self.mutation_rate, self.mutation_half_life
             )
-            for index in range(len(self.bases)):
-                breed(operators, self.bases, index)
+            for index in range(len(self.learners.rows)):
+                breed(operators, memory_at(self.learners.rows, index))
 
 
 class TableTeam(NamedTuple):
     """Predators with pooled table learners that share their tables. ``views`` is scratch space."""
 
-    rows: Records
-    tables: Records
+    learners: Pool
     views: Floats
 
     @kernel
     def decide_predators(self, world: World) -> None:
         """Let each learner act on what its predator would see for each move."""
-        for index in range(len(self.rows)):
+        for index in range(len(self.learners.rows)):
             label_views(world, index, self.views)
-            world.bodies[index].move = table_rules.act(self.rows, index, self.tables, 0, self.views)
+            world.bodies[index].move = act(self.learners, index, self.views)
 
     @kernel
     def decide_prey(self, world: World) -> None:
@@ -97,23 +102,21 @@ class TableTeam(NamedTuple):
     @kernel
     def advance(self, world: World) -> None:
         """Pay each the team's reward."""
-        game = world.games[0]
-        for index in range(len(self.rows)):
-            table_rules.reward(self.rows, index, self.tables, 0, game.team_reward, game.captured)
+        _pay_team_reward(self.learners, world)
 
 
 class NetworkTeam(NamedTuple):
     """Predators with pooled network learners. ``views`` is scratch space."""
 
-    rows: Records
+    learners: Pool
     views: Floats
 
     @kernel
     def decide_predators(self, world: World) -> None:
         """Let each learner act on what its predator would see for each move."""
-        for index in range(len(self.rows)):
+        for index in range(len(self.learners.rows)):
             measure_views(world, index, self.views)
-            world.bodies[index].move = network_rules.act(self.rows, index, self.views)
+            world.bodies[index].move = act(self.learners, index, self.views)
 
     @kernel
     def decide_prey(self, world: World) -> None:
@@ -123,66 +126,8 @@ class NetworkTeam(NamedTuple):
     @kernel
     def advance(self, world: World) -> None:
         """Pay each the team's reward."""
-        game = world.games[0]
-        for index in range(len(self.rows)):
-            network_rules.reward(self.rows, index, game.team_reward, game.captured)
+        _pay_team_reward(self.learners, world)
 
 
-# Python calls the loop through these, since passing named tuples costs more than a cycle.
-
-
-@kernel
-def play_script(
-    games: Records,
-    bodies: Records,
-    cells: Records,
-    script: int,
-    plans: Records,
-    cycles: int,
-    last_run: int,
-) -> None:
-    """Call `play` with a `ScriptedTeam`."""
-    play(World(games, bodies, cells), ScriptedTeam(script, plans), cycles, last_run)
-
-
-@kernel
-def play_cases(
-    games: Records,
-    bodies: Records,
-    cells: Records,
-    bases: Records,
-    breeding: tuple[int, int, float, int],
-    cycles: int,
-    last_run: int,
-) -> None:
-    """Call `play` with a `CaseTeam`."""
-    play(World(games, bodies, cells), CaseTeam(bases, *breeding), cycles, last_run)
-
-
-@kernel
-def play_tables(
-    games: Records,
-    bodies: Records,
-    cells: Records,
-    rows: Records,
-    tables: Records,
-    views: Floats,
-    cycles: int,
-    last_run: int,
-) -> None:
-    """Call `play` with a `TableTeam`."""
-    play(World(games, bodies, cells), TableTeam(rows, tables, views), cycles, last_run)
-
-
-@kernel
-def play_networks(
-    games: Records,
-    bodies: Records,
-    cells: Records,
-    rows: Records,
-    views: Floats,
-    cycles: int,
-    last_run: int,
-) -> None:
-    """Call `play` with a `NetworkTeam`."""
-    play(World(games, bodies, cells), NetworkTeam(rows, views), cycles, last_run)
+PLAY = {team: unchecked(play) for team in (ScriptedTeam, CaseTeam, TableTeam, NetworkTeam)}
+"""The compiled loop for each kind of team. Checking the types would cost more than a cycle."""

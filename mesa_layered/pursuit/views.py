@@ -152,6 +152,8 @@ def _ahead(world: World, index: int, move: int) -> int:
 def _closed_sides(world: World, move: int, side: int) -> int:
     """Return a bit for each side of the prey that an obstacle or a wall closes."""
     prey, bits = world.games[0].n_predators, 0
+    if not world.games[0].walls and len(world.bodies) == prey + 1:  # there are no obstacles
+        return bits
     for turn in range(N_MOVES):
         bits = 2 * bits + (_ahead(world, prey, (move + side * turn) & 3) == 3)
     return bits

@@ -16,7 +16,6 @@ from mesa_layered import (
     reward_all,
 )
 from mesa_layered.compiled import pool
-from mesa_layered.learners.batches import batch_of
 from tests.helpers import Carrier, model_with, state_of
 
 COUNT = 120
@@ -44,7 +43,6 @@ def test_one_call_does_what_a_call_for_each_does(kind, features):
         for twin, amount in zip(twins, amounts, strict=True):
             twin.learner.reward(amount, last=step % 2)
     assert knowledge(model.agents) == knowledge(twins)
-    assert (batch_of([x.learner for x in twins]) is None) == (kind is TableLearner)
 
 
 def test_a_large_inner_ga_breeds_as_several_small_ones_do():

@@ -71,9 +71,9 @@ def test_even_a_life_of_one_decision_passes_something_on():
 
 def test_a_teammates_offspring_joins_the_team():
     one = labelled()
-    assert one.offspring().storage[2] is not one.storage[2]
+    assert one.offspring()._table is not one._table
     child = one.teammate(rng=1).offspring()
-    assert child.storage[2] is one.storage[2] is one.offspring().storage[2]
+    assert child._table is one._table is one.offspring()._table
 
 
 def test_a_team_learns_from_its_mean_error():
@@ -131,7 +131,7 @@ def test_a_teammates_child_keeps_the_teams_tables_and_gets_genes_near_its_parent
     for _ in range(2):
         episode(one, ([1, 2], 8))
     other.inherit(one.copy(), learned=False)
-    assert other.storage[2] is one.storage[2]
+    assert other._table is one._table
     assert value(one, [1, 2]) == pytest.approx(4)
     assert all(0.6 < gene < 1.6 and gene != 1 for gene in other.genes.values())
 

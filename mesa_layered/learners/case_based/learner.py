@@ -9,10 +9,13 @@ import numpy as np
 import pandas as pd
 
 from mesa_layered._core import checks
-from mesa_layered._core.kernels import Records
-from mesa_layered.learners._record_learner import RowLearner
+from mesa_layered._core.blocks import Block
+from mesa_layered._core.kernels import Records, unchecked_kernels
+from mesa_layered.learners._record_learner import RecordLearner, as_reward
+from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners._validation import check_situation, feature_names, fitting_features
-from mesa_layered.learners.case_based import rules as case_rules
+from mesa_layered.learners.base import refuse_reward
+from mesa_layered.learners.case_based import rules
 from mesa_layered.learners.case_based.cases import (
     Case,
     CaseDecision,
@@ -25,13 +28,21 @@ from mesa_layered.learners.case_based.cases import (
 from mesa_layered.learners.case_based.maintenance import adopt, clear, copy_cases
 from mesa_layered.learners.case_based.presets import PRESETS, FuzzyPreset, Preset, as_preset
 from mesa_layered.learners.case_based.serialization import base_from_data, describe
-from mesa_layered.learners.case_based.storage import MAX_FUZZY_ACTIONS, NO_CASE, case_base_type
+from mesa_layered.learners.case_based.storage import (
+    MAX_FUZZY_ACTIONS,
+    NO_CASE,
+    SETTINGS,
+    new_case_base,
+    reserve_case,
+)
 
 MAX_ACTIONS = 10_000
 MAX_CAP = 100_000
 
+_rules = unchecked_kernels(rules, "act", "reward")
 
-class CaseLearner(RowLearner):
+
+class CaseLearner(RecordLearner):
     """Case-based reinforcement learning: a nearest-neighbour contextual bandit.
 
     A case is a situation, an action and the mean reward that the action has earned there. The
@@ -59,7 +70,7 @@ class CaseLearner(RowLearner):
 
     __slots__ = ("_cap", "_innate")
 
-    _rules = case_rules.__name__
+    _kind = "case"
     _innate: Cases | None
 
     def __init__(
@@ -75,28 +86,55 @@ class CaseLearner(RowLearner):
         self._cap = checks.whole_number("cap", cap, 2, MAX_CAP)
         super().__init__(n_actions, rng, features, False, as_preset(preset))
 
+    def act(self, situation: Iterable[Any]) -> int:
+        """Choose an action for a situation: any sequence of finite numbers.
+
+        Raises:
+            ValueError: The situation has the wrong length, or holds NaN or infinity.
+            TypeError: The situation is not a sequence of numbers.
+        """
+        values = self._prepare_to_act(situation)
+        while (action := _rules.act(self._block.memory, values)) == REFUSED:
+            if reserve_case(self._block.memory):
+                self._refuse(values)
+            self._block.make_room()
+        return action
+
+    def reward(self, amount: float, *, last: bool = False) -> None:
+        """Say what the last action was worth, and with ``last`` that it ended an episode.
+
+        More is better, in any unit.
+
+        Raises:
+            ValueError: No action awaits a reward, or the amount is NaN or infinite.
+            TypeError: The amount is not a number.
+        """
+        amount = amount if type(amount) is float else as_reward(amount)
+        if not _rules.reward(self._block.memory, amount, bool(last)):
+            refuse_reward(amount)
+
     def explain(self) -> CaseDecision:
         """Give an account of the last decision."""
-        last, votes = self._rows["last"][self._row], self._rows["votes"][self._row]
+        base, last = self._block, self._block["last"]
         if not last["reason"]:
             raise ValueError("There is no decision to explain yet. Call act() first.")
-        case, earned = last["nearest"], float(last["reward"])
+        case, earned = last["nearest"], float(base["last_reward"])
         nearest = Case(
-            tuple(last["nearest_situation"].tolist()),
+            tuple(base["last_nearest_situation"].tolist()),
             int(case["action"]),
             float(case["fitness"]),
             int(case["uses"]),
         )
         return CaseDecision(
             features=self._features,
-            situation=tuple(last["situation"].tolist()),
+            situation=tuple(base["last_situation"].tolist()),
             action=int(last["action"]),
-            reason=Reason(last["reason"]),
+            reason=Reason(int(last["reason"])),
             nearest=nearest if math.isfinite(last["distance"]) else None,
             distance=float(last["distance"]),
             threshold=float(last["threshold"]),
             reward=None if math.isnan(earned) else earned,
-            votes=tuple(votes[: self._n_actions * (last["reason"] == Reason.BLENDED)].tolist()),
+            votes=tuple(base["votes"].tolist()) if last["reason"] == Reason.BLENDED else (),
         )
 
     @property
@@ -108,13 +146,13 @@ class CaseLearner(RowLearner):
     def preset(self, preset: str | Preset) -> None:
         if type(preset := as_preset(preset)) is not type(self._preset) and self.size:
             raise ValueError(f"A learner with cases keeps to its {type(self._preset).__name__}.")
-        self._rows["settings"][self._row] = _settings(self._n_actions, self._cap, preset)[0]
+        self._block["settings"] = _settings(self._n_actions, self._cap, preset)
         self._preset = preset
 
     @property
     def size(self) -> int:
         """The number of cases."""
-        return int(self._rows["n_cases"].item(self._row))
+        return int(self._block["n_cases"])
 
     @property
     def cases(self) -> pd.DataFrame:
@@ -131,7 +169,7 @@ class CaseLearner(RowLearner):
             np.empty(size, np.int64),
         )
         if size:
-            copy_cases(self._rows, self._row, *cases)
+            copy_cases(self._block.memory, *cases)
         return cases
 
     def seed(self, cases: pd.DataFrame) -> None:
@@ -150,7 +188,7 @@ class CaseLearner(RowLearner):
                 "Raise the cap or seed fewer."
             )
         self._fix_features(names)
-        adopt(self._rows, self._row, *checked, False)
+        self._adopt(checked, inherited=False)
         self._innate = checked if self._innate is None else join([self._innate, checked])
 
     def seed_from(
@@ -190,46 +228,52 @@ class CaseLearner(RowLearner):
 
     def to_data(self) -> dict[str, Any]:
         """Describe all that it knows in what JSON can hold."""
-        return describe(self._own, self._features, self._preset, self._innate)
+        return describe(self._block, self._features, self._preset, self._innate)
 
     def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
         """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
-        features, twin = (
-            fitting_features(data, "case", self._n_actions, self._features),
-            self.copy(),
-        )
+        features = fitting_features(data, self._kind, self._n_actions, self._features)
+        twin = self.copy()
         twin.forget()
         twin._fix_features(features)
         twin.preset = PRESETS[data["preset"]](**data["rules"])
-        twin._innate = base_from_data(twin._rows, data, whole=whole)
+        twin._innate = base_from_data(twin._block, data, whole=whole)
         self.restore(twin)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.size} cases, {self._n_actions} actions>"
 
-    def _record_type(self) -> np.dtype[np.void]:
-        return case_base_type(len(self._features), self._cap)
+    def _new_block(self) -> Block:
+        return new_case_base(len(self._features), self._n_actions)
 
-    def _prepare(self) -> None:
-        self._rows["settings"] = _settings(self._n_actions, self._cap, self._preset)
-        self._rows["fired"], self._innate = NO_CASE, None
+    def _initialize(self) -> None:
+        self._block["settings"] = _settings(self._n_actions, self._cap, self._preset)
+        self._block["fired"], self._innate = NO_CASE, None
 
-    def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
+    def _largest_size(self) -> int:
+        return self._block.size_at("cases", self._cap)
+
+    def _start_life(self, parents: Sequence[Self], learned: bool) -> None:
         heritage = (parent.arrays() if learned else parent._innate for parent in parents)
         self._restart([cases for cases in heritage if cases is not None], inherited=bool(parents))
 
     def _restart(self, parts: list[Cases], *, inherited: bool) -> None:
-        clear(self._rows, self._row)
+        clear(self._block.memory)
         if self._features and (parts or inherited):
-            adopt(self._rows, self._row, *join(parts or [self.arrays()]), inherited)
+            self._adopt(join(parts or [self.arrays()]), inherited=inherited)
         self._innate = self.arrays() if parts else None
+
+    def _adopt(self, cases: Cases, *, inherited: bool) -> None:
+        self._block.grow_to("cases", min(self.size + len(cases.actions), self._cap))
+        adopt(self._block.memory, *cases, inherited)
 
 
 @functools.lru_cache
 def _settings(n_actions: int, cap: int, preset: Preset) -> Records:
     if isinstance(preset, FuzzyPreset):
         checks.whole_number("With fuzzy cases, n_actions", n_actions, 1, MAX_FUZZY_ACTIONS)
-    settings = np.zeros(1, case_base_type(0, cap)["settings"])
+    settings = np.zeros((), SETTINGS)
     for name, value in ({"n_actions": n_actions, "cap": cap} | preset.settings(cap)).items():
-        settings[name] = value
+        if name in (SETTINGS.names or ()):
+            settings[name] = value
     return settings

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from mesa_layered._core.kernels import Floats, Record, Records, Vector, kernel
+from mesa_layered._core.kernels import Floats, Memory, Record, Records, Vector, kernel
 from mesa_layered._core.streams import uniform
-from mesa_layered.learners._running_stats import observe, observe_situation
+from mesa_layered.learners._running_stats import observe
 from mesa_layered.learners.case_based.storage import (
     NO_CASE,
     add_case,
     add_situation,
     is_stored_at,
     nearest_situation,
+    observe_situation,
+    open_case_base,
     remove_case,
     rival_with,
     set_fitness,
@@ -42,7 +44,7 @@ def insert_case(base: Record, situation: Vector, action: int, fitness: float, us
 
 
 @kernel
-def make_room(base: Record) -> None:
+def cull_if_full(base: Record) -> None:
     """Cull the base if it has reached its cap."""
     if base.n_cases >= base.settings.cap:
         _cull(base)
@@ -63,7 +65,8 @@ def _cull(base: Record) -> None:
     for index in range(len(worth) - 1, -1, -1):
         tied = ties > 0 and worth[index] == cutoff
         if tied or worth[index] < cutoff:
-            ties -= tied
+            if tied:
+                ties -= 1
             remove_case(base, index)
     base.tally.culled += excess
 
@@ -111,40 +114,42 @@ def _cutoff(values: Floats, count: int) -> tuple[float, int]:
 
 @kernel
 def copy_cases(
-    bases: Records, row: int, situations: Floats, actions: Records, fitness: Floats, uses: Records
+    memory: Memory, situations: Floats, actions: Records, fitness: Floats, uses: Records
 ) -> None:
     """Fill the columns of a `Cases` that has a row for each case."""
-    base = bases[row]
+    base = open_case_base(memory)
     for index in range(base.n_cases):
         case = base.cases[index]
         actions[index], fitness[index], uses[index] = case.action, case.fitness, case.uses
-        for feature in range(len(base.offspring)):
+        for feature in range(len(base.situations)):
             situations[index, feature] = base.situations[feature, case.situation]
 
 
 @kernel
-def clear(bases: Records, row: int) -> None:
+def clear(memory: Memory) -> None:
     """Drop every case. A reward that is still due is accepted later, and goes to none."""
-    base = bases[row]
-    base.n_cases, base.n_situations, base.fired, base.is_open = 0, 0, NO_CASE, False
-    for moments in (base.scales.rewards, base.scales.errors):
+    base = open_case_base(memory)
+    base.n_cases, base.n_situations, base.fired, base.has_pending_update = 0, 0, NO_CASE, False
+    for moments in (base.reward_stats, base.error_stats):
         moments.count = moments.mean = moments.squares = 0.0
-    for moments in base.scales.features:
+    for moments in base.feature_stats:
         moments.count = moments.mean = moments.squares = 0.0
 
 
 @kernel
 def adopt(
-    bases: Records,
-    row: int,
+    memory: Memory,
     situations: Floats,
     actions: Records,
     means: Floats,
     counts: Records,
     inherited: bool,
 ) -> None:
-    """Add the columns of a checked `Cases`. The paper's preset draws lots for inherited ones."""
-    base = bases[row]
+    """Add the columns of a checked `Cases` to a base that has room for them, up to its cap.
+
+    With the paper's preset, each inherited case is taken by chance.
+    """
+    base = open_case_base(memory)
     settings = base.settings
     culled = base.tally.culled
     for index in range(len(actions)):
@@ -160,10 +165,10 @@ def adopt(
             base.visits[base.cases[case].situation] += max(min(uses, settings.memory), 1)
             observe_situation(base, situations[index], max(uses, 1))
             if uses:
-                observe(base.scales.rewards, fitness, uses)
+                observe(base.reward_stats, fitness, uses)
     if inherited:
         _cull(base)
         base.tally.culled = culled
         base.tally.inherited += base.n_cases
         # A fraction of a situation, so that a line of short lives grows like one long life.
-        base.allowance = uniform(base.stream)
+        base.insertion_budget = uniform(base.stream)

@@ -67,6 +67,10 @@ class FuzzyPreset(AdaptivePreset):
         checks.number("reach", self.reach, 0.01, 10**6)
         checks.whole_number("lent", self.lent, 0)
 
+    def settings(self, cap: int) -> dict[str, Any]:
+        """Return the values that the compiled rules read."""
+        return super().settings(cap) | {"bandwidth": self.reach, "max_neighbour_uses": self.lent}
+
 
 @dataclass(frozen=True, kw_only=True)
 class PaperPreset:

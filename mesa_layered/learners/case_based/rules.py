@@ -2,25 +2,29 @@
 
 import numpy as np
 
-from mesa_layered._core.kernels import Record, Records, Vector, kernel
+from mesa_layered._core.kernels import Memory, Record, Vector, kernel
+from mesa_layered._core.layouts import as_vector
 from mesa_layered._core.streams import below, scramble
-from mesa_layered.learners._action_values import REFUSED
 from mesa_layered.learners._rewards import (
     LEARNING_REWARD,
+    REFUSED,
     REFUSED_REWARD,
     expect_reward,
     take_reward,
 )
-from mesa_layered.learners._running_stats import observe, observe_situation
-from mesa_layered.learners._validation import LARGEST
+from mesa_layered.learners._running_stats import observe
+from mesa_layered.learners._validation import LARGEST, is_valid_situation
 from mesa_layered.learners.case_based.cases import Reason
-from mesa_layered.learners.case_based.maintenance import insert_case, make_room
+from mesa_layered.learners.case_based.maintenance import cull_if_full, insert_case
 from mesa_layered.learners.case_based.selection import select_fuzzy_ucb, select_ucb
 from mesa_layered.learners.case_based.storage import (
     NO_CASE,
     add_case,
     add_situation,
     nearest_situation,
+    observe_situation,
+    open_case_base,
+    reserve_case,
     rival_with,
     search,
     set_fitness,
@@ -28,53 +32,44 @@ from mesa_layered.learners.case_based.storage import (
 
 
 @kernel
-def act(bases: Records, row: int, situation: Vector) -> int:
+def act(memory: Memory, values: Vector | bytes) -> int:
     """Choose an action for a situation.
 
     Returns:
-        The action, or -1 with nothing changed for a row that does not exist, a situation of
-        the wrong length or a value that is not finite.
+        The action, or -1 with nothing changed if the situation is not valid or the base needs
+        more memory.
     """
-    if not 0 <= row < len(bases) or not _is_readable(bases[row], situation):
+    base, situation = open_case_base(memory), as_vector(values)
+    if not is_valid_situation(situation, len(base.last_situation)) or not reserve_case(memory):
         return REFUSED
-    base = bases[row]
     if base.frozen:
-        _recall(base, situation)
+        _decide_frozen(base, situation)
     else:
-        _fire(base, situation)
+        _decide_and_learn(base, situation)
     expect_reward(base)
     return base.last.action
 
 
 @kernel
-def reward(bases: Records, row: int, amount: float, is_last: bool) -> bool:
+def reward(memory: Memory, amount: float, is_last: bool) -> bool:
     """Add a reward to the mean of the case that fired last, or keep it until the next decision.
 
     Returns:
         False, with nothing changed, if no decision awaits a reward or the amount is not finite.
     """
-    taken = take_reward(bases, row, amount)
+    base = open_case_base(memory)
+    taken = take_reward(base, amount)
     if taken == LEARNING_REWARD:
-        base = bases[row]
-        base.is_open, base.owed = base.settings.discount > 0 and not is_last, amount
-        if not base.is_open and base.fired != NO_CASE:
+        base.has_pending_update = base.settings.discount > 0 and not is_last
+        base.pending_reward = amount
+        if not base.has_pending_update and base.fired != NO_CASE:
             _credit(base, amount)
             base.fired = NO_CASE
     return taken != REFUSED_REWARD
 
 
 @kernel
-def _is_readable(base: Record, situation: Vector) -> bool:
-    if len(situation) != len(base.offspring):
-        return False
-    finite = True
-    for feature in range(len(base.offspring)):
-        finite &= abs(situation[feature]) <= LARGEST
-    return finite
-
-
-@kernel
-def _recall(base: Record, situation: Vector) -> None:
+def _decide_frozen(base: Record, situation: Vector) -> None:
     """Decide without learning: follow the nearest case, however far it is."""
     last = base.last
     last.threshold = np.inf
@@ -84,28 +79,28 @@ def _recall(base: Record, situation: Vector) -> None:
         last.guesses += np.uint64(1)
         guess = scramble(base.stream.state ^ last.guesses) % np.uint64(base.settings.n_actions)
         last.reason, last.action = Reason.GUESSED, guess
-    elif base.settings.reach:
+    elif base.settings.bandwidth:
         last.reason, last.action = Reason.BLENDED, select_fuzzy_ucb(base, nearest, False)
     else:
         last.reason, last.action = Reason.MATCHED, last.nearest.action
 
 
 @kernel
-def _fire(base: Record, situation: Vector) -> None:
+def _decide_and_learn(base: Record, situation: Vector) -> None:
     """Fire the nearest case if it is within its threshold, and a new one if not."""
-    if not base.is_open:
+    if not base.has_pending_update:
         base.fired = NO_CASE
-    make_room(base)
+    cull_if_full(base)
     if base.settings.adaptive:
         observe_situation(base, situation, 1.0)
-        base.allowance += base.settings.growth / np.sqrt(base.scales.features[0].count)
+        base.insertion_budget += base.settings.growth / np.sqrt(base.feature_stats[0].count)
     nearest = _retrieve(base, situation)
     last = base.last
-    if base.is_open:
-        _close(base, nearest)
+    if base.has_pending_update:
+        _apply_pending_update(base, nearest)
     last.threshold = _threshold(base, last.nearest.fitness) if nearest != NO_CASE else 0.0
 
-    if base.settings.reach and nearest != NO_CASE:
+    if base.settings.bandwidth and nearest != NO_CASE:
         last.reason, base.fired = Reason.BLENDED, _blended_case(base, situation, nearest)
     elif last.distance > last.threshold:
         last.reason, base.fired = Reason.NEW, _new_case(base, situation, nearest)
@@ -121,16 +116,16 @@ def _fire(base: Record, situation: Vector) -> None:
 @kernel
 def _retrieve(base: Record, situation: Vector) -> int:
     """Find the nearest situation, and copy what explains the decision before it can change."""
-    fuzzy = base.settings.reach > 0  # then every distance is needed
+    fuzzy = base.settings.bandwidth > 0  # then every distance is needed
     nearest, distance = search(base, situation) if fuzzy else nearest_situation(base, situation)
     last = base.last
-    last.distance, last.reward = distance, np.nan
-    for feature in range(len(base.offspring)):
-        last.situation[feature] = situation[feature]
+    last.distance = distance
+    for feature in range(len(situation)):
+        base.last_situation[feature] = situation[feature]
     if nearest != NO_CASE:
         last.nearest = base.cases[base.fittest[nearest]]
-        for feature in range(len(base.offspring)):
-            last.nearest_situation[feature] = base.situations[feature, nearest]
+        for feature in range(len(situation)):
+            base.last_nearest_situation[feature] = base.situations[feature, nearest]
     return nearest
 
 
@@ -140,7 +135,7 @@ def _threshold(base: Record, fitness: float) -> float:
     settings = base.settings
     if not settings.adaptive:
         return settings.threshold_slope * fitness + settings.threshold  # equation 1
-    return settings.threshold / base.allowance if base.allowance >= 1.0 else np.inf
+    return settings.threshold / base.insertion_budget if base.insertion_budget >= 1.0 else np.inf
 
 
 @kernel
@@ -149,7 +144,7 @@ def _new_case(base: Record, situation: Vector, nearest: int) -> int:
     action = below(base.stream, base.settings.n_actions)
     if base.settings.adaptive and nearest != NO_CASE:
         action = base.last.nearest.action
-        base.allowance -= 1.0
+        base.insertion_budget -= 1.0
     return insert_case(base, situation, action, base.settings.offspring_fitness, 0)
 
 
@@ -161,30 +156,33 @@ def _blended_case(base: Record, situation: Vector, nearest: int) -> int:
     case = NO_CASE if is_new else rival_with(base, nearest, action)
     if case == NO_CASE:
         base.tally.new_cases += 1
-        base.allowance -= is_new
-        case = add_case(
-            base, add_situation(base, situation) if is_new else nearest, action, untried, 0
-        )
+        if is_new:
+            base.insertion_budget -= 1.0
+            nearest = add_situation(base, situation)
+        case = add_case(base, nearest, action, untried, 0)
     return case
 
 
 @kernel
-def _close(base: Record, nearest: int) -> None:
-    """Credit the case before this decision with its reward and with what it has led to."""
+def _apply_pending_update(base: Record, nearest: int) -> None:
+    """Credit the previous case with its reward plus the discounted value of this situation."""
     is_tried = nearest != NO_CASE and base.last.nearest.uses > 0
-    prospect = base.last.nearest.fitness if is_tried else base.scales.rewards.mean
+    next_value = base.last.nearest.fitness if is_tried else base.reward_stats.mean
     if base.fired != NO_CASE:
-        _credit(base, min(max(base.owed + base.settings.discount * prospect, -LARGEST), LARGEST))
-    base.is_open = False
+        _credit(
+            base,
+            min(max(base.pending_reward + base.settings.discount * next_value, -LARGEST), LARGEST),
+        )
+    base.has_pending_update = False
 
 
 @kernel
 def _credit(base: Record, amount: float) -> None:
     case = base.cases[base.fired]
     if base.settings.adaptive:
-        observe(base.scales.rewards, amount, 1.0)
+        observe(base.reward_stats, amount, 1.0)
         if case.uses:
-            observe(base.scales.errors, amount - case.fitness, 1.0)
+            observe(base.error_stats, amount - case.fitness, 1.0)
     case.uses += 1
     mean = amount
     if case.uses > 1:

@@ -7,9 +7,9 @@ standard deviations of the reward, so they do not depend on its scale.
 
 import numpy as np
 
-from mesa_layered._core.kernels import Record, kernel
+from mesa_layered._core.kernels import Record, Records, kernel
 from mesa_layered._core.streams import below, scramble
-from mesa_layered.learners._running_stats import noise_share, spread
+from mesa_layered.learners._running_stats import spread
 from mesa_layered.learners.case_based.storage import NO_CASE, add_case, rival_with
 
 # An untried action is expected to pay what its situation has paid, pulled towards the overall
@@ -26,9 +26,9 @@ def select_ucb(base: Record, situation_index: int) -> int:
     if uses == 0:
         return untried
     bonus = base.settings.exploration * np.sqrt(np.log(1.0 + uses))
-    best, best_bound = _best_tried(base, situation_index, bonus * noise_share(base))
+    best, best_bound = _best_tried(base, situation_index, bonus * _noise_share(base))
     untried_bound = total / (uses + _PRIOR_USES) + _UNTRIED_BONUS_SHARE * bonus
-    all_paid_alike = base.scales.rewards.squares == 0.0
+    all_paid_alike = base.reward_stats.squares == 0.0
     if untried_bound <= best_bound and not all_paid_alike:
         return best
     # The inner GA's offspring come before an action picked blindly.
@@ -40,8 +40,15 @@ def select_ucb(base: Record, situation_index: int) -> int:
 
 
 @kernel
+def _noise_share(base: Record) -> float:
+    """Return the spread of rewards around their cases' fitness, as a share of their spread."""
+    errors = base.error_stats
+    return np.sqrt((errors.squares / spread(base.reward_stats) ** 2 + 1.0) / (errors.count + 1.0))
+
+
+@kernel
 def _score(base: Record, case: Record) -> float:
-    return (case.fitness - base.scales.rewards.mean) / spread(base.scales.rewards)
+    return (case.fitness - base.reward_stats.mean) / spread(base.reward_stats)
 
 
 @kernel
@@ -91,15 +98,15 @@ def select_fuzzy_ucb(base: Record, nearest: int, exploring: bool) -> int:
     uses = 0.0
     for action in range(actions):
         uses += base.support[action]
-    bonus = exploring * base.settings.exploration * np.sqrt(np.log(2.0 + uses))
-    rewards = base.scales.rewards
+    bonus = base.settings.exploration * np.sqrt(np.log(2.0 + uses)) if exploring else 0.0
+    rewards = base.reward_stats
     best, best_bound = 0, -np.inf
     first = np.int64(scramble(base.stream.state + np.uint64(base.tally.decisions)) >> np.uint64(33))
     for turn in range(actions):  # from anywhere, so that ties fall at random
         action = (first + turn) % actions
         support = base.support[action] + _PRIOR_VOTES
         base.votes[action] = (base.votes[action] + _PRIOR_VOTES * rewards.mean) / support
-        bound = base.votes[action] + bonus * spread(rewards) * noise_share(base) / np.sqrt(support)
+        bound = base.votes[action] + bonus * spread(rewards) * _noise_share(base) / np.sqrt(support)
         if bound > best_bound:
             best, best_bound = action, bound
     return best
@@ -118,20 +125,22 @@ def _count_votes(base: Record, nearest: int) -> None:
     second = np.float64(np.inf).view(np.int64)
     for distance in distances:  # as in the search, only a minimum of integers is vectorised
         second = min(second, np.float64(distance).view(np.int64))
-    width = settings.reach * np.int64(second).view(np.float64)
-    _vote(base, nearest, 1.0, settings.memory)
+    width = settings.bandwidth * np.int64(second).view(np.float64)
+    cases, fittest = base.cases, base.fittest
+    _vote(base, cases, fittest[nearest], 1.0, settings.memory)
     for index, distance in enumerate(distances):
         if distance < least + width:
-            _vote(base, index, (1 - (distance - least) / width) ** 2, settings.lent)
+            fit = (1 - (distance - least) / width) ** 2
+            _vote(base, cases, fittest[index], fit, settings.max_neighbour_uses)
 
 
 @kernel
-def _vote(base: Record, situation: int, fit: float, most_uses: int) -> None:
-    rival = base.fittest[situation]
+def _vote(base: Record, cases: Records, rival: int, fit: float, most_uses: int) -> None:
+    """Add the votes of a situation's cases, from its first rival on."""
     while rival != NO_CASE:
-        case = base.cases[rival]
+        case = cases[np.uint32(rival)]
         if case.uses:
-            weight = fit * min(case.uses, most_uses)
-            base.votes[case.action] += weight * case.fitness
-            base.support[case.action] += weight
+            weight, action = fit * min(case.uses, most_uses), np.uint32(case.action)
+            base.votes[action] += weight * case.fitness
+            base.support[action] += weight
         rival = case.next_rival

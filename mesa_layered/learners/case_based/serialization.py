@@ -6,52 +6,58 @@ from typing import Any
 import numpy as np
 
 from mesa_layered._core import checks
-from mesa_layered._core.kernels import Records
-from mesa_layered._core.records import fill, plain
+from mesa_layered._core.blocks import Block, SavedKeys
 from mesa_layered.learners._validation import LARGEST
 from mesa_layered.learners.case_based.cases import Cases
 from mesa_layered.learners.case_based.presets import PRESETS, Preset
 from mesa_layered.learners.case_based.storage import NO_CASE
 
-_KNOWLEDGE = ("scales", "allowance")
-_LIFE = ("stream", "tally", "is_open", "owed", "fired")
+_KNOWLEDGE: SavedKeys = {
+    "scales": {"rewards": "reward_stats", "errors": "error_stats", "features": "feature_stats"},
+    "allowance": "insertion_budget",
+}
+_PROGRESS = {
+    "stream": "stream",
+    "tally": "tally",
+    "is_open": "has_pending_update",
+    "owed": "pending_reward",
+    "fired": "fired",
+}
 
 
 def describe(
-    base: Records, features: tuple[str, ...], preset: Preset, innate: Cases | None
+    base: Block, features: tuple[str, ...], preset: Preset, innate: Cases | None
 ) -> dict[str, Any]:
-    """Describe the one record of ``base``, and the cases that its learner was born with."""
-    record = base[0]
-    cases, count = record["cases"][: record["n_cases"]], record["n_situations"]
+    """Describe a case base, and the cases that its learner was born with."""
+    cases, count = base["cases"][: base["n_cases"]], int(base["n_situations"])
     rivals: list[list[int]] = []
-    for case in record["fittest"][:count].tolist():
+    for case in base["fittest"][:count].tolist():
         rivals.append([])
         while case != NO_CASE:
             rivals[-1].append(case)
             case = int(cases["next_rival"][case])
     return {
         "learner": "case",
-        "n_actions": int(record["settings"]["n_actions"]),
+        "n_actions": int(base["settings"]["n_actions"]),
         "features": list(features),
         "preset": next(name for name in reversed(PRESETS) if isinstance(preset, PRESETS[name])),
         "rules": {name: np.asarray(value).item() for name, value in vars(preset).items()},
-        "situations": record["situations"][:, :count].T.tolist(),
-        "visits": record["visits"][:count].tolist(),
+        "situations": base["situations"][:, :count].T.tolist(),
+        "visits": base["visits"][:count].tolist(),
         "rivals": rivals,
         **_columns_to_data(cases["action"], cases["fitness"], cases["uses"]),
-        **{name: plain(base[name]) for name in (*_KNOWLEDGE, *_LIFE)},
+        **base.to_data({**_KNOWLEDGE, **_PROGRESS}),
         "innate": innate
         and {"situations": innate.situations.tolist(), **_columns_to_data(*innate[1:])},
     }
 
 
-def base_from_data(base: Records, data: dict[str, Any], *, whole: bool) -> Cases | None:
-    """Fill the one record of ``base``, and return the inborn cases.
+def base_from_data(base: Block, data: dict[str, Any], *, whole: bool) -> Cases | None:
+    """Fill a case base, and return the inborn cases.
 
     Unless ``whole``, it keeps its random stream and its tally.
     """
-    record, settings = base[0], base["settings"][0]
-    width, rivals = len(record["offspring"]), data["rivals"]
+    settings, width, rivals = base["settings"], len(base["situations"]), data["rivals"]
     situations, actions, fitness, uses = _cases_from_data(data, width, settings)
     listed = [case for group in rivals for case in group]
     if (
@@ -61,18 +67,21 @@ def base_from_data(base: Records, data: dict[str, Any], *, whole: bool) -> Cases
     ):
         raise ValueError("its cases and situations do not fit together.")
 
-    record["n_cases"], record["n_situations"], record["fired"] = len(actions), len(rivals), NO_CASE
-    record["situations"][:, : len(rivals)] = situations.T
-    record["visits"][: len(rivals)] = checks.finite_array("visits", data["visits"])
-    cases = record["cases"][: len(actions)]
+    base.grow_to("cases", len(actions))
+    base["n_cases"], base["n_situations"], base["fired"] = len(actions), len(rivals), NO_CASE
+    base["situations"][:, : len(rivals)] = situations.T
+    base["visits"][: len(rivals)] = checks.finite_array("visits", data["visits"])
+    cases = base["cases"][: len(actions)]
     cases["action"], cases["fitness"], cases["uses"] = actions, fitness, uses
+    base["fittest"][: len(rivals)] = [group[0] for group in rivals]
     for situation, group in enumerate(rivals):
-        record["fittest"][situation], cases["situation"][group] = group[0], situation
+        cases["situation"][group] = situation
         cases["next_rival"][group] = [*group[1:], NO_CASE]
-    knowledge = _KNOWLEDGE if data["features"] else ()  # or else it has never acted
-    for name in (*knowledge, *(_LIFE if whole else ())):
-        fill(base[name], data[name])
-    if not NO_CASE <= record["fired"] < len(actions):
+    if data["features"]:  # or else it has never acted
+        base.load_data(_KNOWLEDGE, data)
+    if whole:
+        base.load_data(_PROGRESS, data)
+    if not NO_CASE <= base["fired"] < len(actions):
         raise ValueError("the case that fired last is not among its cases.")
 
     innate = data["innate"] and _cases_from_data(data["innate"], width, settings)

@@ -1,30 +1,30 @@
 """How a case base is stored and searched.
 
-A case base is one record. It keeps each distinct situation once, by column, so that a search
+A case base is one block. It keeps each distinct situation once, by column, so that a search
 is a few vectorised passes. The cases that share a situation are *rivals*, linked from the
-fittest to the least fit. A table of hints finds a situation seen before without any search.
+fittest to the least fit. A hash table of hints finds a situation seen before without any search.
 """
-
-import functools
 
 import numpy as np
 
 from mesa_layered._core.addresses import prefetch
-from mesa_layered._core.kernels import Record, Vector, kernel, record
-from mesa_layered._core.streams import STREAM
-from mesa_layered.learners._rewards import DUE
-from mesa_layered.learners._running_stats import feature_weight, scales_type
-from mesa_layered.learners.base import TALLY
+from mesa_layered._core.blocks import Block
+from mesa_layered._core.kernels import Memory, Record, Vector, kernel, record
+from mesa_layered._core.layouts import Array, Layout, grow, opener
+from mesa_layered.learners._rewards import LEARNER_FIELDS
+from mesa_layered.learners._running_stats import MOMENTS, observe, spread
 
 NO_CASE = -1
 MAX_FUZZY_ACTIONS = 32
 
+_FIRST_ROOM = 32  # cases
+_HINTS_PER_CASE = 4
 _FEW = 64  # situations, which are searched sooner than a hint is fetched
 _MOST_PREFETCHED = 256  # cases, of which a decision reads only a few
 
 _CASE = record(fitness="f8", uses="i8", action="i4", situation="i4", next_rival="i4")
 
-_SETTINGS = record(
+SETTINGS = record(
     n_actions="i8",
     cap="i8",
     kept="i8",  # how many cases a cull leaves
@@ -37,54 +37,74 @@ _SETTINGS = record(
     growth="f8",
     memory="i8",
     discount="f8",
-    reach="f8",  # above 0 for fuzzy cases
-    lent="i8",
+    bandwidth="f8",  # above 0 for fuzzy cases
+    max_neighbour_uses="i8",
 )
 
+_CASE_BASE = Layout(
+    **LEARNER_FIELDS,
+    settings=SETTINGS,
+    n_cases="i8",
+    n_situations="i8",
+    reward_stats=MOMENTS,
+    error_stats=MOMENTS,  # an error is a reward less the fitness of its case
+    feature_stats=Array(MOMENTS),
+    insertion_budget="f8",  # how many new situations an adaptive base may store now
+    fired="i8",  # the case that the next reward goes to
+    has_pending_update="?",  # whether that case has its reward, and waits for the next situation
+    pending_reward="f8",
+    last=record(
+        reason="i8", guesses="u8", action="i8", distance="f8", threshold="f8", nearest=_CASE
+    ),
+    last_situation=Array("f8"),
+    last_nearest_situation=Array("f8"),
+    offspring=Array("f8"),  # the situation that the inner GA is breeding
+    votes=Array("f8"),  # of the last decision, if it was blended
+    support=Array("f8"),
+    cases=Array(_CASE, grows=True),
+    fittest=Array("i4", grows=True),  # for each situation, the first of its rivals
+    visits=Array("f8", grows=True),  # for each situation, how often it has arisen of late
+    scratch=Array("f8", grows=True),
+    situations=Array("f8", ndim=2, grows=True),  # a row for each feature
+    hints=Array("i4", grows=True),
+)
+open_case_base = opener(_CASE_BASE)
 
-@functools.cache
-def case_base_type(n_features: int, cap: int) -> np.dtype[np.void]:
-    """Return the record type of a case base.
 
-    Every type is compiled separately, so room is rounded up to let similar caps share one.
-    """
-    room = -(-cap // 512) * 512
-    situation = ("f8", (n_features,))
-    last = record(
-        reason="i8",
-        guesses="u8",
-        action="i8",
-        reward="f8",
-        situation=situation,
-        distance="f8",
-        threshold="f8",
-        nearest=_CASE,
-        nearest_situation=situation,
+def new_case_base(n_features: int, n_actions: int) -> Block:
+    """Return a block of zeros with room for a few cases."""
+    return Block(
+        _CASE_BASE,
+        **dict.fromkeys(
+            ("feature_stats", "last_situation", "last_nearest_situation", "offspring"), n_features
+        ),
+        **dict.fromkeys(("votes", "support"), min(n_actions, MAX_FUZZY_ACTIONS)),
+        **dict.fromkeys(("cases", "fittest", "visits", "scratch"), _FIRST_ROOM),
+        situations=(n_features, _FIRST_ROOM),
+        hints=_HINTS_PER_CASE * _FIRST_ROOM,
     )
-    return record(
-        settings=_SETTINGS,
-        stream=STREAM,
-        tally=TALLY,
-        scales=scales_type(n_features),
-        last=last,
-        frozen="?",
-        due=DUE,
-        allowance="f8",  # how many new situations an adaptive base may store now
-        fired="i8",  # the case that the next reward goes to
-        is_open="?",  # whether that case has its reward, and waits to see what it leads to
-        owed="f8",
-        n_cases="i8",
-        n_situations="i8",
-        offspring=situation,  # where the inner GA builds one
-        votes=("f8", (MAX_FUZZY_ACTIONS,)),  # of the last decision, if it was blended
-        support=("f8", (MAX_FUZZY_ACTIONS,)),
-        cases=(_CASE, (room,)),
-        fittest=("i4", (room,)),  # for each situation, the first of its rivals
-        visits=("f8", (room,)),  # for each situation, how often it has arisen of late
-        hints=("i4", (4 << (room - 1).bit_length(),)),
-        scratch=("f8", (room,)),
-        situations=("f8", (n_features, room)),
-    )
+
+
+@kernel
+def reserve_case(memory: Memory) -> bool:
+    """Grow a base that is below its cap and has no room for a case. Return False if it cannot."""
+    base = open_case_base(memory)
+    return base.n_cases < len(base.cases) or base.n_cases >= base.settings.cap or grow(memory)
+
+
+@kernel
+def observe_situation(base: Record, situation: Vector, weight: float) -> None:
+    """Add a situation to the running statistics of each feature."""
+    for feature in range(len(situation)):
+        observe(base.feature_stats[feature], situation[feature], weight)
+
+
+@kernel
+def _feature_weight(base: Record, feature: int) -> float:
+    """Weigh a feature so that an adaptive distance is a mean of standard deviations."""
+    if not base.settings.adaptive:
+        return 1.0
+    return 1.0 / (spread(base.feature_stats[feature]) * len(base.feature_stats))
 
 
 @kernel
@@ -99,7 +119,7 @@ def prefetch_all(base: Record) -> None:
     """Ask for what a decision may read."""
     count = min(base.n_situations + 1, _MOST_PREFETCHED)
     prefetch(base.scratch, count)
-    for feature in range(len(base.offspring)):
+    for feature in range(len(base.situations)):
         prefetch(base.situations[feature], count)
     prefetch_cases(base)
     prefetch(base.visits, count)
@@ -127,7 +147,7 @@ def nearest_situation(base: Record, situation: Vector) -> tuple[int, float]:
 def is_stored_at(base: Record, index: int, situation: Vector) -> bool:
     """Tell whether stored situation ``index`` equals ``situation``."""
     same = True
-    for feature in range(len(base.offspring)):
+    for feature in range(len(situation)):
         same &= base.situations[feature, index] == situation[feature]
     return same
 
@@ -136,7 +156,7 @@ def is_stored_at(base: Record, index: int, situation: Vector) -> bool:
 def _hint_slot(base: Record, situation: Vector) -> int:
     # A stale or clashing hint only costs a search, so hints are never cleared.
     mixed = np.uint64(0)
-    for feature in range(len(base.offspring)):
+    for feature in range(len(situation)):
         bits = np.float64(situation[feature]).view(np.uint64)
         mixed = (mixed ^ bits ^ (bits >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
     return int(np.int64(mixed >> np.uint64(40))) & (len(base.hints) - 1)
@@ -146,22 +166,23 @@ def _hint_slot(base: Record, situation: Vector) -> int:
 def search(base: Record, situation: Vector) -> tuple[int, float]:
     """Put the distance to each stored situation in ``base.scratch``, and pick the nearest."""
     count = np.uint64(base.n_situations)  # unsigned indexes need no check for wrapping around
+    distances, situations = base.scratch, base.situations
     for index in range(count):
-        base.scratch[index] = 0.0
-    for feature in range(len(base.offspring)):
-        value, weight = situation[feature], feature_weight(base, feature)
+        distances[index] = 0.0
+    for feature in range(len(situation)):
+        value, weight = situation[feature], _feature_weight(base, feature)
         for index in range(count):
-            base.scratch[index] += abs(base.situations[feature, index] - value) * weight
+            distances[index] += abs(situations[feature, index] - value) * weight
 
     # Distances order as their bits do, and only a minimum of integers is vectorised.
     least = np.float64(np.inf).view(np.int64)
     for index in range(count):
-        least = min(least, np.float64(base.scratch[index]).view(np.int64))
+        least = min(least, np.float64(distances[index]).view(np.int64))
     distance = np.int64(least).view(np.float64)
 
     nearest, best = NO_CASE, -np.inf
     for index in range(count):
-        if base.scratch[index] == distance:
+        if distances[index] == distance:
             fitness = base.cases[base.fittest[index]].fitness
             if (nearest == NO_CASE) | (fitness > best):
                 nearest, best = int(np.int64(index)), fitness
@@ -174,7 +195,7 @@ def add_situation(base: Record, situation: Vector) -> int:
     index = base.n_situations
     base.n_situations += 1
     base.fittest[index], base.visits[index] = NO_CASE, 0.0
-    for feature in range(len(base.offspring)):
+    for feature in range(len(situation)):
         base.situations[feature, index] = situation[feature]
     base.hints[_hint_slot(base, situation)] = index
     return index
@@ -232,7 +253,7 @@ def remove_case(base: Record, index: int) -> None:
 def _remove_situation(base: Record, index: int) -> None:
     base.n_situations -= 1
     last = base.n_situations
-    for feature in range(len(base.offspring)):
+    for feature in range(len(base.situations)):
         base.situations[feature, index] = base.situations[feature, last]
     base.visits[index] = base.visits[last]
     rival = base.fittest[index] = base.fittest[last]

@@ -54,15 +54,15 @@ def is_progress(fitness: float, best: float, initial_fitness: float) -> bool:
 @kernel
 def _keep_if_best(learner: Record) -> None:
     """Keep the network on trial if it is the best since the last restart, or of all."""
-    reward, recent = learner.trial_reward, learner.bests[_RECENT]
-    if not recent.found:
-        learner.outset = reward
-    elif is_progress(reward, recent.reward, learner.outset):
-        learner.stale = 0
-    for best in learner.bests:
-        if reward > best.reward or not best.found:
-            best.reward, best.found = reward, True
-            for unit, genes in enumerate(best.genes):
+    reward = learner.trial_reward
+    if not learner.has_best[_RECENT]:
+        learner.initial_fitness = reward
+    elif is_progress(reward, learner.best_rewards[_RECENT], learner.initial_fitness):
+        learner.stagnation = 0
+    for best in (EVER, _RECENT):
+        if reward > learner.best_rewards[best] or not learner.has_best[best]:
+            learner.best_rewards[best], learner.has_best[best] = reward, True
+            for unit, genes in enumerate(learner.best_genes[best]):
                 for gene in range(len(genes)):
                     genes[gene] = learner.subpopulations[unit, member_on_trial(learner, unit), gene]
 
@@ -70,17 +70,17 @@ def _keep_if_best(learner: Record) -> None:
 @kernel
 def _burst_mutate(learner: Record) -> None:
     """Refill stagnant subpopulations around the recent best network, or else restart them."""
-    learner.stale += 1
-    if learner.stale % learner.settings.patience:
+    learner.stagnation += 1
+    if learner.stagnation % learner.settings.patience:
         return
-    recent, restart = learner.bests[_RECENT], learner.stale > learner.settings.patience
-    for unit, genes in enumerate(recent.genes):
+    restart = learner.stagnation > learner.settings.patience
+    for unit, genes in enumerate(learner.best_genes[_RECENT]):
         for member in learner.subpopulations[unit]:
             for gene in range(len(genes)):
                 centre, size = (0.0, 1.0) if restart else (genes[gene], _MUTATION_SIZE)
                 member[gene] = _with_cauchy_noise(centre, size, learner.stream)
     if restart:
-        recent.found, learner.stale = False, 0
+        learner.has_best[_RECENT], learner.stagnation = False, 0
 
 
 @kernel

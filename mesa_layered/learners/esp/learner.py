@@ -8,10 +8,26 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mesa_layered._core import checks
+from mesa_layered._core.blocks import Block
+from mesa_layered._core.kernels import unchecked_kernels
+from mesa_layered.learners._record_learner import as_reward
+from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners._value_learner import MAX_ACTIONS, ValueLearner
-from mesa_layered.learners.esp import rules as network_rules
+from mesa_layered.learners.base import refuse_reward
+from mesa_layered.learners.esp import rules
 
 _OF_A_GENERATION = ["scores", "trials", "trial_reward", "trial_steps", "trial_episodes", "memories"]
+_INHERITED = [
+    "feature_stats",
+    "subpopulations",
+    "best_genes",
+    "best_rewards",
+    "has_best",
+    "initial_fitness",
+    "stagnation",
+]
+
+_rules = unchecked_kernels(rules, "act", "reward")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -29,7 +45,7 @@ class NetworkPreset:
             It is for tasks in which a network always gets the same score. A burst mutation fills
             the subpopulations with variations of the best network. After as many generations
             again, the search restarts. While the learner is frozen, the best network plays.
-        recurrent: Whether the hidden units see their own signals of the decision before, which
+        recurrent: Whether the hidden units see their own activations of the decision before, which
             gives the network a memory. ``last=True`` clears it.
         symmetric: Whether it has no biases and takes features as they lie around 0, so that
             the opposite situation gets the opposite values.
@@ -88,9 +104,14 @@ class NetworkLearner(ValueLearner):
     __slots__ = ()
 
     _kind = "network"
-    _knowledge: ClassVar = ["units", "subpopulations", "bests", "outset", "stale"]
-    _moment: ClassVar = ["turns", *_OF_A_GENERATION]
-    _rules = network_rules.__name__
+    _knowledge: ClassVar = {
+        "units": "feature_stats",
+        "subpopulations": "subpopulations",
+        "bests": {"genes": "best_genes", "reward": "best_rewards", "found": "has_best"},
+        "outset": "initial_fitness",
+        "stale": "stagnation",
+    }
+    _progress: ClassVar = {name: name for name in ("turns", *_OF_A_GENERATION)}
 
     def __init__(
         self,
@@ -105,56 +126,88 @@ class NetworkLearner(ValueLearner):
         n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
         super().__init__(n_actions, rng, features, per_action, preset)
 
+    def act(self, situation: Iterable[Any]) -> int:
+        """Choose an action, as `CaseLearner.act` does. With ``per_action``, give a row for each."""
+        values = self._prepare_to_act(situation)
+        if (action := _rules.act(self._block.memory, values)) == REFUSED:
+            self._refuse(values)
+        return action
+
+    def reward(self, amount: float, *, last: bool = False) -> None:
+        """Say what the last action was worth, and with ``last`` that it ended an episode."""
+        amount = amount if type(amount) is float else as_reward(amount)
+        if not _rules.reward(self._block.memory, amount, bool(last)):
+            refuse_reward(amount)
+
     def steer(self, situation: Iterable[Any]) -> tuple[float, ...]:
         """In place of `act`, for continuous control: how strongly to take each action, -1 to 1."""
         self.act(situation)
-        return tuple(map(math.tanh, self._rows["last"]["values"][self._row].tolist()))
+        return tuple(map(math.tanh, self._block["values"].tolist()))
 
     @property
     def size(self) -> int:
         """The number of members in all its subpopulations, once it has seen a situation."""
-        return self._own["scores"].size if self._own["units"]["count"].any() else 0
+        return self._block["scores"].size if self._block["feature_stats"]["count"].any() else 0
 
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
         """Draw each weight anew with probability ``rate``."""
         checks.number("rate", rate, 0, 1)
-        rng, weights = checks.generator(rng), self._own["subpopulations"]
+        rng, weights = checks.generator(rng), self._block["subpopulations"]
         np.copyto(weights, rng.normal(size=weights.shape), where=rng.random(weights.shape) < rate)
-        self._own["bests"]["found"] &= not rate
+        if rate:
+            self._block["has_best"] = False
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._preset.hidden} units, {self._n_actions} actions>"
 
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         super()._read(data, whole)
-        turns, trials = self._own["turns"], self._own["trials"].item()
+        turns, trials = self._block["turns"], self._block["trials"].item()
         if (np.sort(turns) != np.arange(turns.shape[-1])).any() or trials < 0:
             raise ValueError("its order of trials is out of range.")
 
-    def _design(self) -> dict[str, Any]:
+    def _structure(self) -> dict[str, Any]:
         shape = {
             name: int(getattr(self._preset, name)) for name in ("hidden", "members", "recurrent")
         }
-        return super()._design() | shape
+        return super()._structure() | shape
 
-    def _record_type(self) -> np.dtype[np.void]:
-        return network_rules.learner_type(
-            self._n_actions, len(self._features), *self._design().values()
+    def _settings(self) -> dict[str, Any]:
+        return vars(self._preset) | {"per_action": self._per_action}
+
+    def _new_block(self) -> Block:
+        hidden, members = self._preset.hidden, self._preset.members
+        remembered = hidden if self._preset.recurrent else 0
+        inputs = len(self._features) + remembered
+        genes = inputs + 1 + (1 if self._per_action else self._n_actions)
+        return Block(
+            rules.NETWORK,
+            **self._value_shapes(hidden),
+            feature_stats=len(self._features),
+            inputs=(self._situation_rows, inputs),
+            activations=(hidden, self._situation_rows),
+            outputs=(hidden, self._n_actions),
+            memories=(2, remembered),
+            turns=(hidden, members),
+            subpopulations=(hidden, members, genes),
+            scores=(hidden, members),
+            best_genes=(2, hidden, genes),
+            best_rewards=2,
+            has_best=2,
         )
 
-    def _parts(self, amounts: list[float]) -> dict[str, float]:
+    def _named_parts(self, amounts: list[float]) -> dict[str, float]:
         return {f"hidden unit {number}": amount for number, amount in enumerate(amounts, 1)}
 
-    def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
+    def _start_life(self, parents: Sequence[Self], learned: bool) -> None:
         """Take the first parent's subpopulations. Units of two networks would not fit together."""
-        own, rng = self._own, self._generator()
+        block, rng = self._block, self._generator()
         if parents and learned:
-            for name in self._knowledge:
-                own[name] = parents[0]._own[name]
-            own["tally"]["inherited"] += self.size
+            self._take_fields(parents[0]._block, *_INHERITED)
+            block["tally"]["inherited"] += self.size
         else:
-            own["units"] = 0
+            block["feature_stats"] = 0
             self.mutate(1, rng)
         for name in _OF_A_GENERATION:
-            own[name] = 0
-        own["turns"] = rng.random(own["turns"].shape).argsort()
+            block[name] = 0
+        block["turns"] = rng.random(block["turns"].shape).argsort()

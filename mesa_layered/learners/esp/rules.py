@@ -1,21 +1,21 @@
 """How a network learner decides, and how it counts the reward of each trial."""
 
-import functools
-
 import numpy as np
 
-from mesa_layered._core.kernels import Floats, Record, Records, Vector, kernel, record, view
+from mesa_layered._core.addresses import prefetch
+from mesa_layered._core.kernels import Floats, Memory, Record, Vector, kernel, record, view
+from mesa_layered._core.layouts import Array, Layout, as_vector, opener
 from mesa_layered.learners._action_values import (
-    REFUSED,
+    VALUE_MEMBERS,
     begin_decision,
     best_action,
-    choice_fields,
-    feature_statistics_field,
     update_feature_statistics,
 )
-from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED_REWARD, take_reward
-from mesa_layered.learners._running_stats import spread
+from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED, REFUSED_REWARD, take_reward
+from mesa_layered.learners._running_stats import MOMENTS, spread
 from mesa_layered.learners.esp.evolution import EVER, end_trial, member_on_trial
+
+_MOST_PREFETCHED = 2048  # weights
 
 _SETTINGS = record(
     trial="i8",
@@ -27,124 +27,126 @@ _SETTINGS = record(
     per_action="?",
 )
 
-
-@functools.cache
-def learner_type(
-    n_actions: int, n_features: int, per_action: bool, hidden: int, members: int, recurrent: bool
-) -> np.dtype[np.void]:
-    """Return the record of one learner.
-
-    A hidden unit's genes are a weight for each input, a bias, and a weight for each output. The
-    inputs are the features and, if it is recurrent, the hidden units at the decision before.
-    """
-    inputs = n_features + hidden * recurrent
-    genes = inputs + 1 + (1 if per_action else n_actions)
-    return record(
-        **choice_fields(n_actions, n_features * (n_actions if per_action else 1), hidden),
-        settings=_SETTINGS,
-        units=feature_statistics_field(n_features),
-        subpopulations=("f8", (hidden, members, genes)),  # each with the fittest first
-        scores=("f8", (hidden, members)),
-        turns=("i8", (hidden, members)),  # the order in which members are tried
-        trials="i8",  # in this generation
-        trial_reward="f8",
-        trial_steps="i8",
-        trial_episodes="i8",
-        bests=(record(genes=("f8", (hidden, genes)), reward="f8", found="?"), (2,)),  # see `EVER`
-        outset="f8",  # the reward of the first trial since the last restart
-        stale="i8",  # the generations since the recent best was last beaten
-        inputs=("f8", (inputs,)),
-        memories=("f8", (2, inputs - n_features)),  # of its life, and of its time spent frozen
-        signals=("f8", (n_actions, hidden)),
-    )
+# A hidden unit's genes are a weight for each input, a bias, and a weight for each output. The
+# inputs are the features and, in a recurrent network, the hidden units at the decision before.
+NETWORK = Layout(
+    **VALUE_MEMBERS,
+    settings=_SETTINGS,
+    trials="i8",  # in this generation
+    trial_reward="f8",
+    trial_steps="i8",
+    trial_episodes="i8",
+    initial_fitness="f8",  # the reward of the first trial since the last restart
+    stagnation="i8",  # the generations since the recent best network was last beaten
+    feature_stats=Array(MOMENTS),
+    inputs=Array("f8", ndim=2),  # for each row of the situation
+    activations=Array("f8", ndim=2),  # of each hidden unit, for each row
+    outputs=Array("f8", ndim=2),  # what each hidden unit adds to the value of each action
+    memories=Array("f8", ndim=2),  # the last activations: while learning, and while frozen
+    turns=Array("i8", ndim=2),  # for each unit, the order in which its members are tried
+    subpopulations=Array("f8", ndim=3),  # the genes of each unit's members, the fittest first
+    scores=Array("f8", ndim=2),
+    best_genes=Array("f8", ndim=3),  # of two networks: see `EVER`
+    best_rewards=Array("f8"),
+    has_best=Array("?"),
+)
+_open_network = opener(NETWORK)
 
 
 @kernel
-def act(rows: Records, row: int, situation: Vector) -> int:
-    """Choose an action, or return -1 for a row or a situation that is not fit."""
-    if not begin_decision(rows, row, situation):
+def act(memory: Memory, situation: Vector | bytes) -> int:
+    """Choose an action. Return -1, with nothing changed, if the situation is not valid."""
+    learner = _open_network(memory)
+    if not begin_decision(learner, as_vector(situation)):
         return REFUSED
-    learner, last = rows[row], rows[row].last
-    width, per_action = len(learner.units), learner.settings.per_action
     if not learner.frozen:
-        update_feature_statistics(learner.units, last.situation)
-    for action in range(len(last.values)):
-        if per_action or action == 0:
-            _activate_hidden_units(
-                learner, last.situation[action * width :], learner.signals[action]
-            )
-        last.values[action] = _output_value(learner, action)
-    last.action = best_action(learner)
-    _output_value(learner, last.action)
-    memory = learner.memories[int(learner.frozen)]
-    for unit in range(len(memory)):
-        memory[unit] = learner.signals[last.action if per_action else 0, unit]
-    return last.action
+        update_feature_statistics(learner.feature_stats, learner.situation)
+    _set_inputs(learner)
+    for action in range(len(learner.values)):
+        learner.values[action] = 0.0
+    for unit in range(len(learner.parts)):
+        _run_hidden_unit(learner, unit)
+    action = learner.action = best_action(learner)
+    for unit in range(len(learner.parts)):
+        learner.parts[unit] = learner.outputs[unit, action]
+    for unit in range(learner.memories.shape[1]):
+        row = action if learner.settings.per_action else 0
+        learner.memories[int(learner.frozen), unit] = learner.activations[unit, row]
+    return action
 
 
 @kernel
-def steer(rows: Records, row: int, situation: Vector, controls: Floats) -> bool:
-    """Set how strongly to take each action, from -1 to 1. Return False if anything is not fit."""
-    if not 0 <= row < len(rows) or len(controls) != len(rows[row].last.values):
+def steer(memory: Memory, situation: Vector, controls: Floats) -> bool:
+    """Set how strongly to take each action, from -1 to 1. Return False for bad input."""
+    values = _open_network(memory).values
+    if len(controls) != len(values) or act(memory, situation) == REFUSED:
         return False
-    if act(rows, row, situation) == REFUSED:
-        return False
-    for action, value in enumerate(rows[row].last.values):
+    for action, value in enumerate(values):
         controls[action] = np.tanh(value)
     return True
 
 
 @kernel
-def reward(rows: Records, row: int, amount: float, is_last: bool) -> bool:
-    """Take a reward. Return False if no decision awaits one, or it is not finite."""
-    taken = take_reward(rows, row, amount)
+def reward(memory: Memory, amount: float, is_last: bool) -> bool:
+    """Take a reward. Return False if no decision awaits one, or the amount is not finite."""
+    learner = _open_network(memory)
+    taken, settings = take_reward(learner, amount), learner.settings
     if taken == REFUSED_REWARD:
         return False
-    learner, settings = rows[row], rows[row].settings
     if is_last:
         learner.memories[int(learner.frozen)].fill(0.0)
     if taken == LEARNING_REWARD:
         learner.trial_reward += amount
         learner.trial_steps += 1
-        learner.trial_episodes += is_last
+        if is_last:
+            learner.trial_episodes += 1
         if learner.trial_steps >= settings.trial or 0 < settings.episodes <= learner.trial_episodes:
             end_trial(learner)
     return True
 
 
+@kernel
+def prefetch_network(memory: Memory) -> None:
+    """Ask for the weights that a decision may read, unless they are too many."""
+    weights = _open_network(memory).subpopulations
+    if weights.size <= _MOST_PREFETCHED:
+        prefetch(weights, weights.size)
+
+
 @view
 def _genes(learner: Record, unit: int) -> Floats:
     """Return the genes of a hidden unit: those on trial or, when frozen, the fittest."""
-    if learner.frozen and learner.bests[EVER].found:
-        return learner.bests[EVER].genes[unit]
+    if learner.frozen and learner.has_best[EVER]:
+        return learner.best_genes[EVER, unit]
     return learner.subpopulations[unit, 0 if learner.frozen else member_on_trial(learner, unit)]
 
 
 @kernel
-def _activate_hidden_units(learner: Record, values: Floats, signals: Floats) -> None:
-    inputs, offsets = learner.inputs, not learner.settings.symmetric
-    for feature in range(len(learner.units)):
-        moments = learner.units[feature]
-        value = values[feature] - moments.mean * offsets
-        inputs[feature] = min(max(value / spread(moments), -1e6), 1e6)
-    for unit, signal in enumerate(learner.memories[int(learner.frozen)]):
-        inputs[len(learner.units) + unit] = signal
-    for unit in range(len(signals)):
-        genes = _genes(learner, unit)
-        total = genes[len(inputs)] * offsets
-        for feature in range(len(inputs)):
-            total += genes[feature] * inputs[feature]
-        signals[unit] = total / (1 + abs(total))
+def _set_inputs(learner: Record) -> None:
+    """Standardise each row of the situation, and add the remembered activations."""
+    inputs, width = learner.inputs, len(learner.feature_stats)
+    for feature in range(width):
+        stats = learner.feature_stats[feature]
+        centre, scale = 0.0 if learner.settings.symmetric else stats.mean, spread(stats)
+        for row in range(len(inputs)):
+            value = (learner.situation[row * width + feature] - centre) / scale
+            inputs[row, feature] = min(max(value, -1e6), 1e6)
+    for unit in range(learner.memories.shape[1]):
+        for row in range(len(inputs)):
+            inputs[row, width + unit] = learner.memories[int(learner.frozen), unit]
 
 
 @kernel
-def _output_value(learner: Record, action: int) -> float:
-    """Return an action's value, and leave each unit's part in it."""
-    per_action, parts, total = learner.settings.per_action, learner.last.parts, 0.0
-    output, seen = (0, action) if per_action else (action, 0)
-    for unit in range(len(parts)):
-        parts[unit] = (
-            learner.signals[seen, unit] * _genes(learner, unit)[len(learner.inputs) + 1 + output]
-        )
-        total += parts[unit]
-    return total
+def _run_hidden_unit(learner: Record, unit: int) -> None:
+    """Add a hidden unit's output to the value of each action. Its activation is a softsign."""
+    genes, (rows, width) = _genes(learner, unit), learner.inputs.shape
+    bias = 0.0 if learner.settings.symmetric else genes[width]
+    for row in range(rows):
+        total = bias
+        for index in range(width):
+            total += genes[index] * learner.inputs[row, index]
+        learner.activations[unit, row] = total / (1 + abs(total))
+    for action in range(len(learner.values)):
+        row, output = (action, 0) if learner.settings.per_action else (0, action)
+        learner.outputs[unit, action] = learner.activations[unit, row] * genes[width + 1 + output]
+        learner.values[action] += learner.outputs[unit, action]

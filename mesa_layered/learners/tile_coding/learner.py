@@ -1,28 +1,27 @@
 """The Python interface of Q-learning with tile coding, for rewards that come late or to a team."""
 
-import base64
 import dataclasses
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from mesa_layered._core import checks
-from mesa_layered._core.kernels import Records
-from mesa_layered._core.records import fill, plain
+from mesa_layered._core.blocks import Block
+from mesa_layered._core.kernels import unchecked_kernels
 from mesa_layered._core.streams import draw_seed
+from mesa_layered.learners._record_learner import as_reward
+from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners._value_learner import MAX_ACTIONS, ValueLearner
-from mesa_layered.learners.tile_coding import rules as table_rules
-from mesa_layered.learners.tile_coding import tiles
-from mesa_layered.learners.tile_coding.team import Team
+from mesa_layered.learners.base import refuse_reward
+from mesa_layered.learners.tile_coding import rules, tiles
+from mesa_layered.learners.tile_coding.table import Table, reserve_queued
 
-_ENTRY = np.dtype([("slot", "<u4"), ("weight", "<f4")])
-_OF_TABLES = ["units", "round", "rewards", "usual"]
-_OF_THE_QUEUE = ["queued", "errors", "steps", "queue"]
-_LEARNED = ["units", "used", "rewards", "usual", "queued", "errors", "weights"]
-_GENES = ("step", "exploration")
+_GENES = {"step": "log_learning_rate_factor", "exploration": "log_epsilon_factor"}
 _GENE_STEP, _GENE_LIMIT = 0.1, 0.7  # in logarithms, so a setting can halve or double
+
+_rules = unchecked_kernels(rules, "act", "reward")
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -82,12 +81,16 @@ class TableLearner(ValueLearner):
         preset: Its settings.
     """
 
-    __slots__ = ("_capacity", "_labels")
+    __slots__ = ("_capacity", "_labels", "_table")
 
     _kind = "table"
-    _knowledge: ClassVar = ["genes"]
-    _moment: ClassVar = ["taken", "is_open", "owed", "round"]
-    _rules = table_rules.__name__
+    _knowledge: ClassVar = {"genes": _GENES}
+    _progress: ClassVar = {
+        "taken": "pending_keys",
+        "is_open": "has_pending_update",
+        "owed": "pending_reward",
+        "round": "round",
+    }
 
     def __init__(
         self,
@@ -108,7 +111,25 @@ class TableLearner(ValueLearner):
         if self._capacity.bit_count() > 1:
             raise ValueError(f"capacity must be a power of two, such as 2**16, got {capacity}.")
         n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
+        self._table = Table(0, [], self._capacity)
         super().__init__(n_actions, rng, features, per_action, preset)
+
+    def act(self, situation: Iterable[Any]) -> int:
+        """Choose an action, as `CaseLearner.act` does. With ``per_action``, give a row for each."""
+        values = self._prepare_to_act(situation)
+        while (action := _rules.act(self._block.memory, self._table.memory, values)) == REFUSED:
+            if reserve_queued(self._table.memory):
+                self._refuse(values)
+            self._table.make_room()
+        return action
+
+    def reward(self, amount: float, *, last: bool = False) -> None:
+        """Say what the last action was worth, and with ``last`` that it ended an episode."""
+        amount = amount if type(amount) is float else as_reward(amount)
+        while not _rules.reward(self._block.memory, self._table.memory, amount, bool(last)):
+            if reserve_queued(self._table.memory):
+                refuse_reward(amount)
+            self._table.make_room()
 
     def teammate(self, *, rng: np.random.Generator | int) -> Self:
         """Return a learner with the same tables. A team learns from the mean of its errors.
@@ -116,7 +137,7 @@ class TableLearner(ValueLearner):
         So give all its members the same reward. No member's birth or `forget` touches the tables.
         """
         seed, mate = draw_seed(checks.generator(rng)), self._alias()
-        self._team.has_mates = True
+        self._table.has_mates = True
         mate._allocate(self._features, seed)
         mate.frozen = self.frozen
         return mate
@@ -124,111 +145,126 @@ class TableLearner(ValueLearner):
     @property
     def size(self) -> int:
         """The number of entries in use."""
-        return int(self._tables["used"].item())
+        return int(self._table["n_nonzero"])
 
     @property
     def genes(self) -> dict[str, float]:
         """The inborn factors on the learning rate and on epsilon, which an `OuterGA` evolves."""
-        return {name: float(np.exp(x)) for name, (x,) in plain(self._own["genes"]).items()}
+        return {name: float(np.exp(self._block[field])) for name, field in _GENES.items()}
 
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
         """Move each gene a little, with probability ``rate``."""
         checks.number("rate", rate, 0, 1)
-        rng, genes = checks.generator(rng), self._own["genes"]
-        for name in _GENES:
-            moved = genes[name] + (rng.random() < rate) * rng.normal(0, _GENE_STEP)
-            genes[name] = moved.clip(-_GENE_LIMIT, _GENE_LIMIT)
+        rng = checks.generator(rng)
+        for field in _GENES.values():
+            chance, noise = rng.random(), rng.normal(0, _GENE_STEP)
+            if chance < rate:
+                self._block[field] = min(max(self._block[field] + noise, -_GENE_LIMIT), _GENE_LIMIT)
+
+    def copy(self) -> Self:
+        """Return a learner in the same state, with its own memory. It is in no team."""
+        twin = super().copy()
+        twin._table = self._table.copy()
+        return twin
 
     def restore(self, earlier: Self) -> None:
         """Go back to the state of a `copy` made earlier. That takes its teammates' tables back."""
+        self._require_compatible([earlier])
+        table, n_features = self._table, earlier._table.n_features
+        self._require_teams_features(n_features)
         super().restore(earlier)
-        if self._tables.dtype == earlier._tables.dtype:
-            self._tables[:] = earlier._tables
+        if n_features or not (table.has_mates or table.rows is not None):
+            table.assign(earlier._table)
         else:  # the copy had seen no situation, and teammates or a pool rely on the shape
-            self._tables[_LEARNED] = 0
+            table.assign(self._new_table(table.n_features))
 
     def to_data(self) -> dict[str, Any]:
-        """See `ValueLearner`. The entries are pairs of 4-byte slots and weights, in base 64."""
-        weights = self._tables["weights"][0]
-        entries = np.rec.fromarrays([np.flatnonzero(weights), weights[weights != 0]], _ENTRY)
-        tables = plain(self._tables[_OF_TABLES + _OF_THE_QUEUE])
-        return super().to_data() | {"tables": tables, "entries": base64.b64encode(entries).decode()}
+        """Describe all that the learner knows in what JSON can hold."""
+        return super().to_data() | self._table.describe()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.size} entries, {self._n_actions} actions>"
 
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         super()._read(data, whole)
-        tables, entries = self._tables, np.frombuffer(base64.b64decode(data["entries"]), _ENTRY)
-        for name in _OF_TABLES + _OF_THE_QUEUE * whole:
-            fill(tables[name], data["tables"][name])
-        slots = entries["slot"], self._own["taken"], tables["queue"]
-        if (
-            max(each.max(initial=0) for each in slots) >= self._capacity
-            or not np.isfinite(entries["weight"]).all()
-            or not 0 <= tables["queued"].item() <= table_rules.QUEUE
-            or tables["round"].item() < 0
-        ):
+        self._table.read(data, whole)
+        if self._block["pending_keys"].max() >= self._capacity:
             raise ValueError("its tables have a value that is out of range.")
-        tables["weights"][0, entries["slot"]] = entries["weight"]
-        tables["used"] = np.count_nonzero(tables["weights"])
 
-    def _design(self) -> dict[str, Any]:
-        return super()._design() | {"labels": self._labels, "capacity": self._capacity}
+    def _structure(self) -> dict[str, Any]:
+        return super()._structure() | {"labels": self._labels, "capacity": self._capacity}
 
-    def _tilings(self) -> list[tuple[int, int]]:
-        count = len(self._features)
+    def _settings(self) -> dict[str, Any]:
+        preset = self._preset
+        return {
+            "discount": preset.discount,
+            "learning_rate": preset.step,
+            "epsilon": preset.exploration,
+            "half_life": preset.half_life,
+            "frozen_epsilon": preset.whim,
+            "per_action": self._per_action,
+            "labels": bool(self._labels),
+        }
+
+    def _tilings(self, n_features: int) -> list[tuple[int, int]]:
         if not self._labels:
-            return tiles.tilings(count)
-        return [(feature, 0 if self._labels == "shared" else feature) for feature in range(count)]
+            return tiles.tilings(n_features)
+        return [(index, 0 if self._labels == "shared" else index) for index in range(n_features)]
 
-    def _record_type(self) -> np.dtype[np.void]:
-        length = len(self._features) * self._views
-        return table_rules.learner_type(self._n_actions, length, len(self._tilings()))
+    def _new_table(self, n_features: int) -> Table:
+        return Table(n_features, self._tilings(n_features), self._capacity)
 
-    @property
-    def _tables(self) -> Records:
-        return self._team.own
+    def _new_block(self) -> Block:
+        n_tilings = len(self._tilings(len(self._features)))
+        shapes = dict.fromkeys(("keys", "weights"), (self._n_actions, n_tilings))
+        return Block(
+            rules.LEARNER, **self._value_shapes(n_tilings), pending_keys=n_tilings, **shapes
+        )
 
     def _newborn(self) -> Self:
         """Let the child of a teammate join the team."""
-        return self.teammate(rng=self._generator()) if self._team.has_mates else super()._newborn()
+        if self._table.has_mates:
+            return self.teammate(rng=self._generator())
+        child = self._alias()
+        child._table = self._new_table(0)
+        child._allocate(self._features, self._split_stream())
+        return child
 
     def _allocate(self, features: tuple[str, ...], seed: int) -> None:
-        """Make a new record, and tables too unless a teammate has made them."""
-        known = len(self._tables["units"][0]) if self._team and self._team.has_mates else 0
-        if known and features and known != len(features):
-            raise ValueError(f"Its teammates have {known} features, and it has {len(features)}.")
-        self._features = features
-        if not known:
-            shape = len(features), len(self._tilings()), self._capacity * bool(features)
-            tables = np.zeros(1, table_rules.tables_type(*shape))
-            tables["tilings"] = self._tilings()
-            self._team = self._team or Team(tables)
-            self._team.tables = tables
+        """Make a new block, and a table too unless a teammate has made it."""
+        self._require_teams_features(len(features))
+        if features and self._table.has_mates and not self._table.n_features:
+            self._table.assign(self._new_table(len(features)))
         super()._allocate(features, seed)
 
-    def _be_born(self, parents: Sequence[Self], learned: bool) -> None:
-        """Take the first parent's tables, unless it has a team's, and genes between all."""
-        own, tables = self._own, self._tables
-        for name in _GENES:
-            own["genes"][name] = np.mean([parent._own["genes"][name] for parent in parents] or 0)
+    def _require_teams_features(self, count: int) -> None:
+        known = self._table.n_features if self._table.has_mates else 0
+        if known and count and known != count:
+            raise ValueError(f"Its teammates have {known} features, and it has {count}.")
+
+    def _start_life(self, parents: Sequence[Self], learned: bool) -> None:
+        """Take genes between those of all parents and, unless in a team, the first one's table."""
+        block, table = self._block, self._table
+        for field in _GENES.values():
+            block[field] = np.mean([parent._block[field] for parent in parents]) if parents else 0
         if parents:
             self.mutate(1, self._generator())
-        if not (parents and self._team.has_mates):
-            own["is_open"], own["round"] = False, -1
-        if self._team.has_mates:
+        if not (parents and table.has_mates):
+            block["has_pending_update"], block["round"] = False, -1
+        if table.has_mates:
             return
-        tables[:] = parents[0]._tables if parents and learned else 0
-        tables["tilings"] = self._tilings()
         if parents and learned:
-            table_rules.settle(tables)
-        own["tally"]["inherited"] += self.size
+            table.assign(parents[0]._table)
+            while not rules.empty_queue(table.memory):
+                table.make_room()
+            block["tally"]["inherited"] += self.size
+        else:
+            table.assign(self._new_table(len(self._features)))
 
-    def _parts(self, amounts: list[float]) -> dict[str, float]:
+    def _named_parts(self, amounts: list[float]) -> dict[str, float]:
         if self._labels:
             return dict(zip(self._features, amounts, strict=True))
         parts: dict[str, float] = defaultdict(float)
-        for tiling, amount in zip(self._tilings(), amounts, strict=True):
+        for tiling, amount in zip(self._tilings(len(self._features)), amounts, strict=True):
             parts[tiles.name_of(tiling, self._features)] += amount
         return dict(parts)

@@ -1,103 +1,93 @@
 """How a table learner acts and learns: epsilon-greedy Q-learning on a sum of tile weights."""
 
-import functools
-
 import numpy as np
 
-from mesa_layered._core.kernels import Record, Records, Vector, kernel, record
+from mesa_layered._core.kernels import Memory, Record, Records, Vector, kernel, record
+from mesa_layered._core.layouts import Array, Layout, as_vector, opener
 from mesa_layered._core.streams import below, scramble, uniform
 from mesa_layered.learners._action_values import (
-    REFUSED,
+    VALUE_MEMBERS,
     begin_decision,
     best_action,
-    choice_fields,
-    feature_statistics_field,
     update_feature_statistics,
 )
-from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED_REWARD, take_reward
-from mesa_layered.learners.tile_coding.tiles import find_keys, tilings_field
-
-QUEUE = 16
-"""The most teammates whose errors are averaged at once."""
-
-_SETTINGS = record(
-    discount="f8",
-    step="f8",
-    exploration="f8",
-    half_life="f8",
-    whim="f8",
-    per_action="?",
-    labels="?",
+from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED, REFUSED_REWARD, take_reward
+from mesa_layered.learners.tile_coding.table import (
+    QUEUE,
+    add_to_weight,
+    open_table,
+    prefetch_weight,
+    reserve_queued,
+    weight_of,
 )
-_GENES = record(step="f8", exploration="f8")  # the logarithms of factors on the settings
+from mesa_layered.learners.tile_coding.tiles import find_keys
+
 _HALVING = np.sqrt(2) - 1
 
-
-@functools.cache
-def learner_type(n_actions: int, length: int, entries: int) -> np.dtype[np.void]:
-    """Return the record of one learner. A value is the sum of so many entries."""
-    return record(
-        **choice_fields(n_actions, length, entries),
-        settings=_SETTINGS,
-        genes=_GENES,
-        slots=("u4", (n_actions, entries)),  # those of each action, in this situation
-        taken=("u4", (entries,)),  # those of the action whose value has yet to be corrected
-        is_open="?",  # whether such an update is pending
-        frozen_decisions="u8",
-        owed="f8",  # the reward of the pending update
-        round="i8",  # the last in which it put an error in the queue
-    )
-
-
-@functools.cache
-def tables_type(n_features: int, entries: int, capacity: int) -> np.dtype[np.void]:
-    """Return the record of what a learner knows, or a team."""
-    return record(
-        units=feature_statistics_field(n_features),
-        tilings=tilings_field(entries),
-        used="i8",
-        rewards=record(count="f8", mean="f8", share_last="f8"),
-        usual="f8",  # the baseline, which every value starts from
-        round="i8",
-        queued="i8",
-        errors="f8",  # the sum of those in the queue
-        steps=("f8", (QUEUE,)),
-        queue=("u4", (QUEUE, entries)),
-        weights=("f4", (capacity,)),
-    )
+LEARNER = Layout(
+    **VALUE_MEMBERS,
+    settings=record(
+        discount="f8",
+        learning_rate="f8",
+        epsilon="f8",
+        half_life="f8",
+        frozen_epsilon="f8",
+        per_action="?",
+        labels="?",
+    ),
+    log_learning_rate_factor="f8",  # this and the next are the learner's genes
+    log_epsilon_factor="f8",
+    has_pending_update="?",  # whether the last action's value has yet to be corrected
+    pending_reward="f8",
+    frozen_decisions="u8",
+    round="i8",  # the last in which the learner put an update in the table's queue
+    keys=Array("u8", ndim=2),  # of each action's tiles, in this situation
+    weights=Array("f8", ndim=2),  # of those tiles
+    pending_keys=Array("u8"),
+)
+_open_learner = opener(LEARNER)
 
 
 @kernel
-def act(rows: Records, row: int, tables: Records, team: int, situation: Vector) -> int:
-    """Choose an action, or return -1 for a row or a situation that is not fit."""
-    if not begin_decision(rows, row, situation):
+def act(memory: Memory, table_memory: Memory, situation: Vector | bytes) -> int:
+    """Choose an action for a situation.
+
+    Returns:
+        The action, or -1 with nothing changed if the situation is not valid or the table needs
+        more memory.
+    """
+    learner, table = _open_learner(memory), open_table(table_memory)
+    if not reserve_queued(table_memory) or not begin_decision(learner, as_vector(situation)):
         return REFUSED
-    learner, table, last = rows[row], tables[team], rows[row].last
     if not learner.frozen and not learner.settings.labels:
-        update_feature_statistics(table.units, last.situation)
+        update_feature_statistics(table.feature_stats, learner.situation)
     find_keys(learner, table)
-    for action in range(len(last.values)):
-        last.values[action] = _value(table, learner.slots[action])
-    last.action, last.explored = best_action(learner), False
+    _look_up_values(learner, table)
+    learner.action, learner.explored = best_action(learner), False
     if learner.frozen:
         _explore_while_frozen(learner)
     else:
         _learn_and_explore(learner, table)
-    for entry in range(len(last.parts)):
-        last.parts[entry] = table.weights[learner.slots[last.action, entry]]
-    last.parts[0] += table.usual
-    return last.action
+    for tiling in range(len(learner.parts)):
+        learner.parts[tiling] = learner.weights[learner.action, tiling]
+    learner.parts[0] += table.baseline
+    return learner.action
 
 
 @kernel
-def reward(
-    rows: Records, row: int, tables: Records, team: int, amount: float, is_last: bool
-) -> bool:
-    """Take a reward. Return False if no decision awaits one, or it is not finite."""
-    taken = take_reward(rows, row, amount)
-    if taken == LEARNING_REWARD and rows[row].is_open:
-        learner, table = rows[row], tables[team]
-        learner.owed = amount
+def reward(memory: Memory, table_memory: Memory, amount: float, is_last: bool) -> bool:
+    """Take a reward.
+
+    Returns:
+        False, with nothing changed, if no decision awaits a reward, the amount is not finite or the
+        table needs more memory.
+    """
+    learner, table = _open_learner(memory), open_table(table_memory)
+    if is_last and not reserve_queued(table_memory):
+        return False
+    taken = take_reward(learner, amount)
+    if taken == LEARNING_REWARD and learner.has_pending_update:
+        learner.pending_reward = amount
         if not learner.settings.labels:
             _update_baseline(learner, table, amount, is_last)
         if is_last:
@@ -106,10 +96,13 @@ def reward(
 
 
 @kernel
-def settle(tables: Records) -> None:
-    """Make the corrections that wait in the queue."""
-    if tables[0].queued:
-        _apply_td_errors(tables[0])
+def empty_queue(table_memory: Memory) -> bool:
+    """Make the updates that wait in a table's queue. Return False if it needs more memory."""
+    table = open_table(table_memory)
+    has_room = reserve_queued(table_memory)
+    if has_room and table.queued:
+        _apply_td_errors(table)
+    return has_room
 
 
 @kernel
@@ -119,14 +112,30 @@ def _update_baseline(learner: Record, table: Record, amount: float, is_last: boo
     rewards.count += 1
     rewards.mean += (amount - rewards.mean) / rewards.count
     rewards.share_last += (is_last - rewards.share_last) / rewards.count
-    table.usual = rewards.mean / max(1 - learner.settings.discount * (1 - rewards.share_last), 1e-3)
+    table.baseline = rewards.mean / max(
+        1 - learner.settings.discount * (1 - rewards.share_last), 1e-3
+    )
 
 
 @kernel
-def _value(table: Record, slots: Records) -> float:
-    total = table.usual
-    for slot in slots:
-        total += table.weights[slot]
+def _look_up_values(learner: Record, table: Record) -> None:
+    keys, weights, slots = learner.keys, learner.weights, table.slots
+    for action in range(len(keys)):
+        for tiling in range(keys.shape[1]):
+            prefetch_weight(slots, keys[action, tiling])
+    for action in range(len(keys)):
+        total = table.baseline
+        for tiling in range(keys.shape[1]):
+            weights[action, tiling] = weight = weight_of(slots, keys[action, tiling])
+            total += weight
+        learner.values[action] = total
+
+
+@kernel
+def _value(table: Record, keys: Records) -> float:
+    total = table.baseline
+    for key in keys:
+        total += weight_of(table.slots, key)
     return total
 
 
@@ -140,22 +149,22 @@ def _decay(learner: Record, table: Record) -> float:
 def _explore_while_frozen(learner: Record) -> None:
     """Perhaps act at random. The stream stays where it is, so that freezing leaves no trace."""
     learner.frozen_decisions += np.uint64(1)
-    bits, last = scramble(learner.stream.state ^ learner.frozen_decisions), learner.last
-    if np.int64(bits >> np.uint64(32)) < learner.settings.whim * 2.0**32:
-        last.action, last.explored = bits % np.uint64(len(last.values)), True
+    bits = scramble(learner.stream.state ^ learner.frozen_decisions)
+    if np.int64(bits >> np.uint64(32)) < learner.settings.frozen_epsilon * 2.0**32:
+        learner.action, learner.explored = bits % np.uint64(len(learner.values)), True
 
 
 @kernel
 def _learn_and_explore(learner: Record, table: Record) -> None:
-    last, settings = learner.last, learner.settings
-    if learner.is_open:
-        _queue_td_error(learner, table, settings.discount * last.values[last.action])
-    epsilon = settings.exploration * np.exp(learner.genes.exploration) * _decay(learner, table)
+    settings = learner.settings
+    if learner.has_pending_update:
+        _queue_td_error(learner, table, settings.discount * learner.values[learner.action])
+    epsilon = settings.epsilon * np.exp(learner.log_epsilon_factor) * _decay(learner, table)
     if uniform(learner.stream) < epsilon:
-        last.action, last.explored = below(learner.stream, len(last.values)), True
-    for entry in range(len(learner.taken)):
-        learner.taken[entry] = learner.slots[last.action, entry]
-    learner.is_open, learner.owed = True, 0.0
+        learner.action, learner.explored = below(learner.stream, len(learner.values)), True
+    for tiling in range(len(learner.pending_keys)):
+        learner.pending_keys[tiling] = learner.keys[learner.action, tiling]
+    learner.has_pending_update, learner.pending_reward = True, 0.0
 
 
 @kernel
@@ -164,25 +173,23 @@ def _queue_td_error(learner: Record, table: Record, future: float) -> None:
     if learner.round == table.round or table.queued == QUEUE:
         _apply_td_errors(table)
     place = table.queued
-    table.errors += learner.owed + future - _value(table, learner.taken)
-    learning_rate = min(1.0, learner.settings.step * np.exp(learner.genes.step)) * _decay(
-        learner, table
-    )
-    table.steps[place] = learning_rate / len(learner.taken)
-    for entry in range(len(learner.taken)):
-        table.queue[place, entry] = learner.taken[entry]
-    table.queued, learner.round, learner.is_open = place + 1, table.round, False
+    table.error_sum += learner.pending_reward + future - _value(table, learner.pending_keys)
+    learning_rate = min(
+        1.0, learner.settings.learning_rate * np.exp(learner.log_learning_rate_factor)
+    ) * _decay(learner, table)
+    table.step_sizes[place] = learning_rate / len(learner.pending_keys)
+    for tiling in range(len(learner.pending_keys)):
+        table.queue[place, tiling] = learner.pending_keys[tiling]
+    table.queued, learner.round, learner.has_pending_update = place + 1, table.round, False
 
 
 @kernel
 def _apply_td_errors(table: Record) -> None:
     """Move the entries of all the queued actions by their mean error: a team learns as one."""
-    error = table.errors / max(table.queued, 1)
+    error = table.error_sum / max(table.queued, 1)
     for place in range(table.queued):
         # Teammates often correct the same entries, which a large team would overshoot.
-        change = error * table.steps[place] * min(1.0, 4 / table.queued)
-        for slot in table.queue[place]:
-            before = table.weights[slot]
-            table.weights[slot] = min(max(before + change, -1e37), 1e37)
-            table.used += np.int64(table.weights[slot] != 0) - np.int64(before != 0)
-    table.queued, table.errors, table.round = 0, 0.0, table.round + 1
+        change = error * table.step_sizes[place] * min(1.0, 4 / table.queued)
+        for key in table.queue[place]:
+            add_to_weight(table, key, change)
+    table.queued, table.error_sum, table.round = 0, 0.0, table.round + 1
