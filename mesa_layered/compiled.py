@@ -2,7 +2,7 @@
 
 from mesa_layered._core.kernels import dispatched, kernel
 from mesa_layered._core.streams import streams, uniform
-from mesa_layered.layers.compiling import CompiledStack, compile_stack, run_stack
+from mesa_layered.layers._engine.evaluation import CompiledStack, compile_stack, run_stack
 from mesa_layered.learners.pools import Pool, act, pool, reward, steer
 
 __all__ = [

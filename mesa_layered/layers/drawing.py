@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch
 
-from mesa_layered.layers.fuzzy import FuzzySystem
 from mesa_layered.layers.layer import Layer
+from mesa_layered.layers.methods.fuzzy import FuzzySystem
 from mesa_layered.layers.wiring import Wiring
 
 # Pale shades of Okabe and Ito's colours. The words in each box say the same.

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from mesa_layered.layers.evaluation import Evaluation
-from mesa_layered.layers.fuzzy import FiredRule, FuzzySystem
+from mesa_layered.layers._engine.evaluation import Evaluation
 from mesa_layered.layers.layer import Layer
-from mesa_layered.layers.neighbours import Smallest
+from mesa_layered.layers.methods.fuzzy import FiredRule, FuzzySystem
+from mesa_layered.layers.methods.neighbours import Smallest
 
 
 @dataclasses.dataclass(frozen=True)

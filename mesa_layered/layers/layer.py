@@ -13,10 +13,10 @@ import pandas as pd
 
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats
-from mesa_layered.layers.fuzzy import FuzzySystem
-from mesa_layered.layers.neighbours import Gathering
-from mesa_layered.layers.network import Network
-from mesa_layered.layers.operations import PYTHON, Compilable, Operation
+from mesa_layered.layers.methods.base import PYTHON, Compilable, Operation
+from mesa_layered.layers.methods.fuzzy import FuzzySystem
+from mesa_layered.layers.methods.neighbours import Gathering
+from mesa_layered.layers.methods.network import Network
 
 if TYPE_CHECKING:
     from mesa_layered.layers.stack import LayerStack

@@ -19,14 +19,14 @@ from mesa_layered._core import checks, saved
 from mesa_layered._core.kernels import Floats
 from mesa_layered._core.progress import progress_bar
 from mesa_layered._core.supervision import current_supervisor
-from mesa_layered.layers.evaluation import Evaluation
+from mesa_layered.layers._engine.evaluation import Evaluation
+from mesa_layered.layers._engine.plan import Plan
 from mesa_layered.layers.explanation import Explanation, explain
-from mesa_layered.layers.fuzzy import FuzzySystem
 from mesa_layered.layers.layer import Examples, Layer, Values, names
-from mesa_layered.layers.plan import Plan
-from mesa_layered.layers.saving import layer_from_data, layer_to_data
+from mesa_layered.layers.methods.fuzzy import FuzzySystem
+from mesa_layered.layers.methods.linear import Constant
+from mesa_layered.layers.serialization import layer_from_data, layer_to_data
 from mesa_layered.layers.training import collect, train_layer
-from mesa_layered.layers.weighted import Constant
 from mesa_layered.layers.wiring import Wiring
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mesa_layered._core.kernels import Floats
 from mesa_layered.layers.layer import Fit, Layer, Values
-from mesa_layered.layers.network import Network
+from mesa_layered.layers.methods.network import Network
 
 _HELD_OUT = 0.2
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mesa_layered._core import checks
 from mesa_layered.layers.layer import Layer, names
-from mesa_layered.layers.neighbours import Gathering
+from mesa_layered.layers.methods.neighbours import Gathering
 
 
 class Place(NamedTuple):

@@ -9,7 +9,7 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 from mesa_layered._core.kernels import Floats, Indices, Records, kernel, record, view
-from mesa_layered.layers.operations import Rows
+from mesa_layered.layers.methods.base import Rows
 from mesa_layered.rescue.city import NEIGHBOURHOOD, City, positions
 from mesa_layered.rescue.fire.heat import Flames, is_burning, is_unburned
 from mesa_layered.rescue.fire.physics import view_factors

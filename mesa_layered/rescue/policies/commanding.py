@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats, Records, kernel, unchecked
 from mesa_layered.layers import LayerStack
-from mesa_layered.layers.machine import DONE, Machine, copy, run
-from mesa_layered.layers.plan import Plan
+from mesa_layered.layers._engine.machine import DONE, Machine, copy, run
+from mesa_layered.layers._engine.plan import Plan
 from mesa_layered.rescue.brigades import NOTHING, Fleet
 from mesa_layered.rescue.fire.heat import Flames
 from mesa_layered.rescue.observation import (

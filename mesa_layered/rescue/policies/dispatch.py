@@ -3,7 +3,7 @@
 import numpy as np
 
 from mesa_layered._core.kernels import Floats, Records, kernel, view
-from mesa_layered.layers.operations import Rows
+from mesa_layered.layers.methods.base import Rows
 from mesa_layered.rescue.brigades import NOTHING
 from mesa_layered.rescue.observation import BRIGADE, FIRE, MEMBER, Sight
 from mesa_layered.rescue.town import Town

@@ -6,12 +6,11 @@ from typing import Any
 
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats
-from mesa_layered.layers.fuzzy import FuzzySystem
 from mesa_layered.layers.layer import Fit, Layer
-from mesa_layered.layers.network import Network
-from mesa_layered.layers.power_law import PowerLaw
+from mesa_layered.layers.methods.fuzzy import FuzzySystem
+from mesa_layered.layers.methods.linear import PowerLaw, Weighted
+from mesa_layered.layers.methods.network import Network
 from mesa_layered.layers.training import fit_copy
-from mesa_layered.layers.weighted import Weighted
 from mesa_layered.learners._validation import LARGEST
 
 _TESTS = ("targets", "predictions")

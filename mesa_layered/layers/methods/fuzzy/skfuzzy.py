@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mesa_layered.layers.fuzzy.variable import FuzzyVariable
+from mesa_layered.layers.methods.fuzzy.variable import FuzzyVariable
 
 _CONJUNCTIONS = {np.fmin: "min", np.minimum: "min", min: "min", np.multiply: "product"}
 _DEFUZZIFIERS = {"centroid": "centroid", "som": "left-maximum"}

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from mesa_layered.layers._engine.machine import ARRAY, NO_END, READ, STEP, Machine
 from mesa_layered.layers.layer import Layer
-from mesa_layered.layers.machine import ARRAY, NO_END, READ, STEP, Machine
-from mesa_layered.layers.operations import PICK, PYTHON, Operation
+from mesa_layered.layers.methods.base import PICK, PYTHON, Operation
 from mesa_layered.layers.wiring import Wiring
 
 

@@ -8,20 +8,26 @@ import numpy as np
 
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats
-from mesa_layered.layers.columns import all_finite, fill, find_fault, measure
-from mesa_layered.layers.fuzzy import inference as kernels
-from mesa_layered.layers.fuzzy.importing import read_control_system
-from mesa_layered.layers.fuzzy.program import MINIMUM, PRODUCT, make_program
-from mesa_layered.layers.fuzzy.rules import read_rules
-from mesa_layered.layers.fuzzy.variable import FuzzyVariable
-from mesa_layered.layers.operations import FUZZY, Operation
+from mesa_layered.layers.methods.base import FUZZY, Operation, all_finite, fill, find_fault, measure
+from mesa_layered.layers.methods.fuzzy.inference import (
+    CENTRE_AVERAGE,
+    CENTROID,
+    LEFT_MAXIMUM,
+    MINIMUM,
+    PRODUCT,
+    infer,
+    make_program,
+)
+from mesa_layered.layers.methods.fuzzy.rules import read_rules
+from mesa_layered.layers.methods.fuzzy.skfuzzy import read_control_system
+from mesa_layered.layers.methods.fuzzy.variable import FuzzyVariable
 
 _STEPS_PER_INPUT = 4
 _CONJUNCTIONS = {"min": MINIMUM, "product": PRODUCT}
 _DEFUZZIFIERS = {
-    "centroid": kernels.CENTROID,
-    "left-maximum": kernels.LEFT_MAXIMUM,
-    "centre-average": kernels.CENTRE_AVERAGE,
+    "centroid": CENTROID,
+    "left-maximum": LEFT_MAXIMUM,
+    "centre-average": CENTRE_AVERAGE,
 }
 
 
@@ -118,7 +124,7 @@ class FuzzySystem:
         columns, single = self._gather(values)
         answers = np.empty((len(self._calls), columns.shape[1]))
         for index, (program, choices, scratch) in enumerate(self._calls):
-            kernels.infer(*program, choices, scratch, columns, answers[index])
+            infer(*program, choices, scratch, columns, answers[index])
         results = answers[:, 0].tolist() if single else answers
         return dict(zip(self._settings["outputs"], results, strict=True))
 
@@ -138,7 +144,7 @@ class FuzzySystem:
         fired: dict[str, float] = {}
         for texts, (program, choices, shared) in zip(self._texts, self._calls, strict=True):
             scratch = np.zeros_like(shared)
-            kernels.infer(*program, choices, scratch, columns, np.empty(1))
+            infer(*program, choices, scratch, columns, np.empty(1))
             strengths = scratch[0, program.rules[:, 0]] * program.weights
             fired.update(zip(texts, strengths.tolist(), strict=True))
         rules = [FiredRule(*item) for item in fired.items() if item[1] > 0]

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats, kernel
-from mesa_layered.layers.operations import NETWORK, Operation
-from mesa_layered.layers.weighted import weigh
+from mesa_layered.layers.methods.base import NETWORK, Operation
+from mesa_layered.layers.methods.linear import weigh
 
 # Absolute errors are squared ones, each weighted by its inverse as the round before left it.
 _ROUNDS = {"squared": 1, "absolute": 4}

@@ -8,7 +8,7 @@ import numpy as np
 
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats, kernel
-from mesa_layered.layers.operations import COUNT, PICK, TOTAL, Operation, Rows
+from mesa_layered.layers.methods.base import COUNT, PICK, TOTAL, Operation, Rows
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_layered._core.kernels import Floats, Indices, Record, Records, kernel, record, view
-from mesa_layered.layers.columns import all_finite
-from mesa_layered.layers.fuzzy.inference import infer
-from mesa_layered.layers.neighbours import add_by_owner, pick
-from mesa_layered.layers.network import feed_forward
-from mesa_layered.layers.operations import (
+from mesa_layered.layers.methods.base import (
     COUNT,
     FUZZY,
     NETWORK,
@@ -19,9 +15,12 @@ from mesa_layered.layers.operations import (
     PYTHON,
     WEIGHTED,
     Rows,
+    all_finite,
 )
-from mesa_layered.layers.power_law import multiply_powers
-from mesa_layered.layers.weighted import weigh
+from mesa_layered.layers.methods.fuzzy.inference import infer
+from mesa_layered.layers.methods.linear import multiply_powers, weigh
+from mesa_layered.layers.methods.neighbours import add_by_owner, pick
+from mesa_layered.layers.methods.network import feed_forward
 
 DONE, NOT_FINITE = -1, -2
 NO_END = -1

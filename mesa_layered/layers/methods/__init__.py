@@ -1,0 +1,1 @@
+"""The built-in methods that a layer can use to compute its outputs."""
