@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from mesa_layered._core import checks
+from mesa_layered._worlds.agents import RowAgent
 from mesa_layered.learners import Learner
 from mesa_layered.pursuit import senses
 from mesa_layered.pursuit.prey import choose_prey_move
 from mesa_layered.pursuit.world import N_MOVES, Move, is_free
-from mesa_layered.worlds.agents import RowAgent
 
 if TYPE_CHECKING:
     from mesa_layered.pursuit.model import PursuitModel

@@ -5,10 +5,10 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any
 
+from mesa_layered._worlds.overrides import StandIns
 from mesa_layered.evolution import InnerGA, OuterGA
 from mesa_layered.learners import CaseLearner, NetworkLearner, TableLearner
 from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
-from mesa_layered.worlds.stand_ins import StandIns
 
 if TYPE_CHECKING:
     from mesa_layered.pursuit.model import PursuitModel

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from mesa_layered._core import checks
+from mesa_layered._worlds.model import MetricsCollector, WorldModel
+from mesa_layered._worlds.overrides import describe_engine
 from mesa_layered.activation import SimultaneousActivation
 from mesa_layered.evolution import Hook, Hooks, InnerGA, OuterGA
 from mesa_layered.experiments.policy_state import frozen
@@ -24,8 +26,6 @@ from mesa_layered.pursuit.policies import learning_of
 from mesa_layered.pursuit.results import METRICS, Results, read_test
 from mesa_layered.pursuit.space import PursuitGrid
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, CYCLES_PER_RUN, N_MOVES
-from mesa_layered.worlds.model import MetricsCollector, WorldModel
-from mesa_layered.worlds.stand_ins import describe_engine
 
 
 class PursuitModel(WorldModel):

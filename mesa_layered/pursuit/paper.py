@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from mesa_layered._worlds.model import defaults_of
 from mesa_layered.experiments import Comparison
 from mesa_layered.pursuit.model import PursuitModel
-from mesa_layered.worlds.model import defaults_of
 
 _MAIN_SETTINGS = ("predators", "generations", "size", "obstacles", "prey")
 

@@ -9,7 +9,7 @@ from mesa.space import MultiGrid
 from numpy.typing import NDArray
 
 from mesa_layered._core.kernels import Records
-from mesa_layered.worlds.agents import refuse_to_move
+from mesa_layered._worlds.agents import refuse_to_move
 
 
 class PursuitGrid(MultiGrid):

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats, interpreted
+from mesa_layered._worlds.agents import RowAgent
 from mesa_layered.rescue import brigades as rules
 from mesa_layered.rescue.brigades import EXTINGUISH, FLOW, MOVE, NOTHING, REST
 from mesa_layered.rescue.city import MATERIALS
 from mesa_layered.rescue.fire.heat import is_burning, is_unburned
 from mesa_layered.rescue.town import neighbours_of
-from mesa_layered.worlds.agents import RowAgent
 
 if TYPE_CHECKING:
     from mesa_layered.rescue.model import RescueModel

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mesa_layered._core.kernels import interpreted, unchecked
+from mesa_layered._worlds.overrides import StandIns
 from mesa_layered.rescue.agents import FireBrigadeAgent
 from mesa_layered.rescue.brigades import Fleet
 from mesa_layered.rescue.cycle import BuiltInCrews, World, play
@@ -12,7 +13,6 @@ from mesa_layered.rescue.fire.heat import Flames
 from mesa_layered.rescue.policies.commanding import Commander, check_stack
 from mesa_layered.rescue.policies.scripts import RANKING, SCRIPTS, assign_targets, make_team
 from mesa_layered.rescue.town import Town
-from mesa_layered.worlds.stand_ins import StandIns
 
 if TYPE_CHECKING:
     from mesa_layered.rescue.model import RescueModel

@@ -10,6 +10,8 @@ import numpy as np
 
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import interpreted
+from mesa_layered._worlds.model import MetricsCollector, WorldModel
+from mesa_layered._worlds.overrides import describe_engine
 from mesa_layered.activation import SimultaneousActivation
 from mesa_layered.evolution import Hook, Hooks
 from mesa_layered.layers import LayerStack
@@ -30,8 +32,6 @@ from mesa_layered.rescue.scenarios import grown_fire
 from mesa_layered.rescue.sources import CitySource, city_from
 from mesa_layered.rescue.space import RoadGrid
 from mesa_layered.rescue.town import label_sites, threatens, town_of
-from mesa_layered.worlds.model import MetricsCollector, WorldModel
-from mesa_layered.worlds.stand_ins import describe_engine
 
 _STACKS: dict[str, Callable[[City], LayerStack]] = {
     "neuro-fuzzy": neuro_fuzzy,

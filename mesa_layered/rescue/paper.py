@@ -4,11 +4,11 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
+from mesa_layered._worlds.model import defaults_of
 from mesa_layered.experiments import Comparison
 from mesa_layered.experiments._execution.plan import values_of
 from mesa_layered.rescue.model import RescueModel
 from mesa_layered.rescue.scenarios import FireTooSmallError
-from mesa_layered.worlds.model import defaults_of
 
 _SITE_SIZES = (5, 10, 20, 30, 40, 50, 60)
 

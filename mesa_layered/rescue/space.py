@@ -6,8 +6,8 @@ import mesa
 import networkx as nx
 from mesa.space import NetworkGrid
 
+from mesa_layered._worlds.agents import RowAgent, refuse_to_move
 from mesa_layered.rescue.city import City
-from mesa_layered.worlds.agents import RowAgent, refuse_to_move
 
 
 class RoadGrid(NetworkGrid):

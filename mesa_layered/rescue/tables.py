@@ -6,9 +6,9 @@ from rich.console import Group
 from rich.table import Table
 from rich.text import Text
 
+from mesa_layered._worlds.model import describe_means, with_margin
 from mesa_layered.experiments import Comparison
 from mesa_layered.experiments.results.tables import by_setting, plain_table
-from mesa_layered.worlds.paper import describe_means, with_margin
 
 _PAPERS_POLICY = "neuro-fuzzy"
 

@@ -1,6 +1,7 @@
-"""The seed, the agents' ids and the results of a built-in world."""
+"""The base of both worlds' models: the seed, the agents' ids, and the reporting of results."""
 
 import inspect
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,7 @@ import mesa
 import numpy as np
 
 from mesa_layered._core import checks
+from mesa_layered.experiments import Comparison
 
 
 class WorldModel(mesa.Model):
@@ -64,3 +66,17 @@ def _choose_seed(rng: np.random.Generator | int | None, seed: int | None) -> int
     if given is None or isinstance(given, np.random.Generator):
         return int(np.random.default_rng(given).integers(2**53))
     return checks.whole_number("The seed", given, 0, 2**128)
+
+
+def describe_means(comparison: Comparison) -> str:
+    """Say what `with_margin` shows."""
+    seeds = comparison.runs["seed"].nunique()
+    return f"Means of {seeds} seeds ± their 95% intervals. " if seeds > 1 else "One seed. "
+
+
+def with_margin(row: Any, factor: float, decimals: int) -> str:
+    """Write a row of a summary, or of differences, as a mean ± its margin."""
+    mean, margin = row["mean"] * factor, row["margin"] * factor
+    if math.isnan(mean):
+        return "-"
+    return f"{mean:z.{decimals}f}" + ("" if math.isnan(margin) else f" ± {margin:.{decimals}f}")
