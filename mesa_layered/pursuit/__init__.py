@@ -2,7 +2,7 @@
 
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.model import PursuitModel
-from mesa_layered.pursuit.paper import paper_figures, paper_settings
+from mesa_layered.pursuit.paper import paper_figures, paper_settings, paper_tables
 from mesa_layered.pursuit.policies import (
     DEFAULT_OUTER_GA,
     PAPER_INNER_GA,
@@ -11,7 +11,6 @@ from mesa_layered.pursuit.policies import (
     POLICIES,
 )
 from mesa_layered.pursuit.results import METRICS
-from mesa_layered.pursuit.tables import paper_tables
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, Move
 
 __all__ = [

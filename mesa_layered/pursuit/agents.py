@@ -9,7 +9,7 @@ from mesa_layered._core import checks
 from mesa_layered._worlds.agents import RowAgent
 from mesa_layered.learners import Learner
 from mesa_layered.pursuit import senses
-from mesa_layered.pursuit.prey import choose_prey_move
+from mesa_layered.pursuit.rules import choose_prey_move
 from mesa_layered.pursuit.world import N_MOVES, Move, is_free
 
 if TYPE_CHECKING:

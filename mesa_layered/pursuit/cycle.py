@@ -3,8 +3,7 @@
 from typing import Protocol
 
 from mesa_layered._core.kernels import dispatched, kernel
-from mesa_layered.pursuit.movement import move_predators, move_prey, scatter
-from mesa_layered.pursuit.scoring import appraise, score_cycle
+from mesa_layered.pursuit.rules import appraise, move_predators, move_prey, scatter, score_cycle
 from mesa_layered.pursuit.world import World
 
 

@@ -20,10 +20,10 @@ from mesa_layered.learners.case_based.presets import Preset
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import set_out
 from mesa_layered.pursuit.engine import Engine
-from mesa_layered.pursuit.making import make_world, resume_world, testing, world_between_runs
 from mesa_layered.pursuit.policies import POLICIES as POLICIES  # where compare looks for them
 from mesa_layered.pursuit.policies import learning_of
 from mesa_layered.pursuit.results import METRICS, Results, read_test
+from mesa_layered.pursuit.setup import make_world, resume_world, testing, world_between_runs
 from mesa_layered.pursuit.space import PursuitGrid
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, CYCLES_PER_RUN, N_MOVES
 

@@ -18,8 +18,7 @@ from mesa_layered.learners import (
 )
 from mesa_layered.pursuit.agents import PredatorAgent
 from mesa_layered.pursuit.scripts import SCRIPTS
-from mesa_layered.pursuit.senses import FEATURES
-from mesa_layered.pursuit.views import LABELS, MEASURES, label_views, measure_views
+from mesa_layered.pursuit.senses import FEATURES, LABELS, MEASURES, label_views, measure_views
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, N_MOVES, World
 
 PAPER_INNER_GA = InnerGA(PredatorAgent, every=3, mutation_half_life=100 * CYCLES_PER_GENERATION)

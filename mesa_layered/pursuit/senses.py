@@ -1,13 +1,50 @@
-"""What a predator perceives."""
+"""What a predator senses: the paper's four features, or a row of features for each move.
 
-from mesa_layered._core.kernels import kernel
-from mesa_layered.pursuit.world import World, distance, offset
+For a move, the grid is rotated so that the move points north, and mirrored so that the predator is
+east of the prey. Eight symmetric situations then have the same features. Positions are offsets
+from the prey. No feature predicts the result of a move.
+"""
+
+from typing import TypeAlias
+
+import numpy as np
+
+from mesa_layered._core.kernels import Floats, kernel
+from mesa_layered._core.streams import scramble
+from mesa_layered.pursuit.world import N_MOVES, NOBODY, World, distance, neighbour, offset
 
 FEATURES = ("prey_dx", "prey_dy", "teammate_dx", "teammate_dy")
 
 # Unclipped, situations are too many for a threshold near 3 to match often.
 _PREY_CLIP = 2
 _TEAMMATE_CLIP = 1
+
+MEASURES = (
+    "aside",
+    "behind",
+    "nearness",
+    "blocked",
+    "team_aside",
+    "team_ahead",
+    "odd_teammates",
+    "lead",
+)
+LABELS = (
+    *(f"place beside teammate {number}" for number in (1, 2, 3)),
+    *(f"way to teammate {number}" for number in (1, 2, 3)),
+    "own place",
+    "parity and what is ahead",
+    "formation",
+    "sides taken",
+    "obstacles by the prey",
+    "lead",
+    "team's spread",
+)
+
+Place: TypeAlias = tuple[int, int]
+Mates: TypeAlias = tuple[Place, Place, Place]
+
+_FAR = 1 << 30
 
 
 @kernel
@@ -48,3 +85,164 @@ def sense(world: World, index: int) -> tuple[float, float, float, float]:
 @kernel
 def _clip(way: int, limit: int) -> float:
     return float(max(-limit, min(way, limit)))
+
+
+@kernel
+def measure_views(world: World, index: int, views: Floats) -> None:
+    """Write a row of `MEASURES` for each move, end to end."""
+    own, mates = _place_of(world, index), _mates_of(world, index)
+    odd = _odd(mates[0], own) + _odd(mates[1], own) + _odd(mates[2], own)
+    lead = max(_gap(mates[0]), _gap(mates[1]), _gap(mates[2])) - _gap(own)
+    for move in range(N_MOVES):
+        row, side = views[move * len(MEASURES) :], _side(own, move)
+        x, y = _seen(own, move, side)
+        row[0], row[1] = x / max(_gap(own), 1), -y / max(_gap(own), 1)
+        row[2], row[3] = 1 / max(_gap(own), 1), _ahead(world, index, move) > 0
+        row[4] = row[5] = 0.0
+        for mate in mates:
+            across, up = _seen(mate, move, side)
+            row[4] += across / max(_gap(mate), 1)
+            row[5] += up / max(_gap(mate), 1)
+        row[6], row[7] = odd, max(-3, min(lead, 3))
+
+
+@kernel
+def label_views(world: World, index: int, views: Floats) -> None:
+    """Write a row of `LABELS` for each move, end to end. Equal labels mean equal things."""
+    own, mates = _place_of(world, index), _mates_of(world, index)
+    gaps = _gap(mates[0]), _gap(mates[1]), _gap(mates[2])
+    gap, farthest = _gap(own), max(gaps)
+    parities = 2 * ((gaps[0] & 1) + (gaps[1] & 1) + (gaps[2] & 1)) + (gap & 1)
+    for move in range(N_MOVES):
+        row, side = views[move * len(LABELS) :], _side(own, move)
+        x, y = here = _seen(own, move, side)
+        seen = _seen(mates[0], move, side), _seen(mates[1], move, side), _seen(mates[2], move, side)
+        ahead, rough, behind = _ahead(world, index, move), _roughly(here), np.sign(y) + 1
+        for number, (across, up) in enumerate(seen):
+            across = abs(across) if x == 0 else across
+            row[number] = _label(0, _clipped(here), _clipped((across, up)))
+            way = across - x, up - y
+            row[3 + number] = _label(1, rough, _roughly(way) if _gap(way) <= 2 else 0)
+        row[6] = _label(2, min(x, 10), max(-10, min(y, 10)) + 10)
+        summary = 8 * (min(farthest, 14) // 2) + min(gap, 7)
+        row[7] = _label(3, (4 * parities + ahead) * 3 + behind, summary)
+        row[8], row[9] = (
+            _label(4, rough, _formation(seen, x, True)),
+            _label(5, rough, _formation(seen, x, False)),
+        )
+        row[10] = _label(6, rough, 4 * _closed_sides(world, move, side) + ahead)
+        row[11] = _label(7, 3 * min(gap, 20) + behind, min(farthest, 20))
+        row[12] = _label(8, parities, 4 * min(farthest, 12) + min(min(gaps), 3))
+
+
+@kernel
+def _label(table: int, first: int, second: int) -> float:
+    return float((second << 16) + (first << 4) + table)
+
+
+@kernel
+def _place_of(world: World, index: int) -> Place:
+    x, y = prey_offset(world, index)
+    return -x, -y
+
+
+@kernel
+def _mates_of(world: World, index: int) -> Mates:
+    """Return the places of the three teammates nearest the prey. One that is lacking is at 0, 0."""
+    first = second = third = (_FAR, 0, 0)
+    for other in range(world.games[0].n_predators):
+        x, y = _place_of(world, other)
+        mate = (_FAR if other == index else _gap((x, y)) or _FAR - 1, x, y)
+        if mate[0] < first[0]:
+            first, second, third = mate, first, second
+        elif mate[0] < second[0]:
+            second, third = mate, second
+        elif mate[0] < third[0]:
+            third = mate
+    return first[1:], second[1:], third[1:]
+
+
+@kernel
+def _gap(place: Place) -> int:
+    return abs(place[0]) + abs(place[1])
+
+
+@kernel
+def _odd(place: Place, other: Place) -> int:
+    return (_gap(place) + _gap(other)) & 1
+
+
+@kernel
+def _seen(place: Place, move: int, side: int) -> Place:
+    x, y = (place[1], -place[0]) if move & 1 else place
+    return (-side * x, -y) if move & 2 else (side * x, y)
+
+
+@kernel
+def _side(own: Place, move: int) -> int:
+    return -1 if _seen(own, move, 1)[0] < 0 else 1
+
+
+@kernel
+def _ahead(world: World, index: int, move: int) -> int:
+    """Tell what the next cell holds: 0 nothing, 1 a teammate, 2 the prey, 3 an obstacle or wall."""
+    game, body = world.games[0], world.bodies[index]
+    x, y = neighbour(game, body.x, body.y, move)
+    occupant = world.cells[x, y].occupant
+    if occupant == index or occupant > game.n_predators:
+        return 3
+    return 0 if occupant == NOBODY else 1 + (occupant == game.n_predators)
+
+
+@kernel
+def _closed_sides(world: World, move: int, side: int) -> int:
+    """Return a bit for each side of the prey that an obstacle or a wall closes."""
+    prey, bits = world.games[0].n_predators, 0
+    if not world.games[0].walls and len(world.bodies) == prey + 1:  # there are no obstacles
+        return bits
+    for turn in range(N_MOVES):
+        bits = 2 * bits + (_ahead(world, prey, (move + side * turn) & 3) == 3)
+    return bits
+
+
+@kernel
+def _clipped(place: Place) -> int:
+    return 8 * _near(place[0]) + _near(place[1])
+
+
+@kernel
+def _near(way: int) -> int:
+    """Number the ways from -3 to 3. A longer one counts as the longest of its parity."""
+    length = abs(way) if abs(way) <= 3 else 2 + (way & 1)
+    return 3 + (length if way > 0 else -length)
+
+
+@kernel
+def _roughly(place: Place) -> int:
+    """Number a place: exactly within two steps, and beyond by its direction and its parity."""
+    x, y = place
+    if _gap(place) <= 2:
+        return 1 + 5 * (x + 2) + y + 2
+    across = np.sign(x) * (2 * abs(x) >= abs(y))
+    up = np.sign(y) * (2 * abs(y) >= abs(x))
+    return 32 + 2 * (3 * (across + 1) + up + 1) + (_gap(place) & 1)
+
+
+@kernel
+def _quarter(place: Place) -> int:
+    """Number a place by its side or diagonal, its parity, and whether it is within two steps."""
+    x, y = place
+    direction = 3 * (np.sign(x) * (abs(x) >= abs(y)) + 1) + np.sign(y) * (abs(y) >= abs(x)) + 1
+    return 4 * direction + 2 * (_gap(place) > 2) + (_gap(place) & 1)
+
+
+@kernel
+def _formation(mates: Mates, x: int, finely: bool) -> int:
+    """Number the teammates' places, in any order. Straight ahead, a mirror image is the same."""
+    total = mirrored = np.uint64(0)
+    for across, up in mates:
+        total += scramble(np.uint64(_roughly((across, up)) if finely else _quarter((across, up))))
+        if x == 0:
+            image = -across, up
+            mirrored += scramble(np.uint64(_roughly(image) if finely else _quarter(image)))
+    return int(np.int64(max(total, mirrored) >> np.uint64(28)))

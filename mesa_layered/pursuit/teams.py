@@ -7,10 +7,9 @@ from mesa_layered._core.kernels import Floats, Records, kernel, unchecked
 from mesa_layered.evolution.breeding import breed, operators_at
 from mesa_layered.learners.pools import Pool, act, reward
 from mesa_layered.pursuit.cycle import play
-from mesa_layered.pursuit.prey import choose_prey_move
+from mesa_layered.pursuit.rules import choose_prey_move
 from mesa_layered.pursuit.scripts import plan_moves
-from mesa_layered.pursuit.senses import sense
-from mesa_layered.pursuit.views import label_views, measure_views
+from mesa_layered.pursuit.senses import label_views, measure_views, sense
 from mesa_layered.pursuit.world import World
 
 

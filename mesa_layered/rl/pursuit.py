@@ -10,7 +10,7 @@ from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats, Records, kernel
 from mesa_layered.pursuit import PursuitModel
 from mesa_layered.pursuit.cycle import play, set_out
-from mesa_layered.pursuit.prey import choose_prey_move
+from mesa_layered.pursuit.rules import choose_prey_move
 from mesa_layered.pursuit.senses import prey_offset, teammate_offset
 from mesa_layered.pursuit.world import N_MOVES, World, is_free
 from mesa_layered.rl.team import TeamEnv, box

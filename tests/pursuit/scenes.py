@@ -1,5 +1,5 @@
 from mesa_layered.pursuit import Move, PredatorAgent, PreyAgent, PursuitModel
-from mesa_layered.pursuit.scoring import appraise
+from mesa_layered.pursuit.rules import appraise
 
 MOVES = dict(zip("NWSE.", Move, strict=True))
 

@@ -5,7 +5,7 @@ from types import MappingProxyType
 from mesa_layered.experiments._execution.plan import read_policies
 from mesa_layered.learners.case_based.presets import PRESETS
 from mesa_layered.pursuit import PursuitModel
-from mesa_layered.pursuit.prey import PREY_HABITS
+from mesa_layered.pursuit.rules import PREY_HABITS
 from mesa_layered.ui.fields import Choice, Flag, Number
 from mesa_layered.ui.pursuit.show import PursuitShow
 from mesa_layered.ui.setup import Setup

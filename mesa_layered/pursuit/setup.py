@@ -8,7 +8,7 @@ import numpy as np
 
 from mesa_layered._core import checks
 from mesa_layered._core.records import fill, plain
-from mesa_layered.pursuit.prey import PREY_HABITS
+from mesa_layered.pursuit.rules import PREY_HABITS
 from mesa_layered.pursuit.world import BODY, CELL, GAME, NOBODY, STAY, World
 
 MAX_SIZE = 1000
