@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mesa_layered.rescue import City
-from mesa_layered.rescue.fire.cover import air_shape, measure_cover
+from mesa_layered.rescue.fire.physics import air_shape, measure_cover
 from mesa_layered.rescue.fire.rays import cast_rays
 
 

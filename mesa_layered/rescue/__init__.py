@@ -9,11 +9,10 @@ from mesa_layered.rescue.generation import generate_city
 from mesa_layered.rescue.maps import load_map
 from mesa_layered.rescue.model import METRICS, PAPER_POLICIES, POLICIES, RescueModel
 from mesa_layered.rescue.observation import INPUTS, LINKS
-from mesa_layered.rescue.paper import paper_figures, paper_settings
-from mesa_layered.rescue.policies.cache import neuro_fuzzy
+from mesa_layered.rescue.paper import paper_figures, paper_settings, paper_tables
 from mesa_layered.rescue.policies.evolved import evolved
 from mesa_layered.rescue.policies.examples import ExtinguishingExamples, IgnitionExamples
-from mesa_layered.rescue.tables import paper_tables
+from mesa_layered.rescue.policies.neuro_fuzzy import neuro_fuzzy
 
 __all__ = [
     "INPUTS",

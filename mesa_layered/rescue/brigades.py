@@ -7,8 +7,7 @@ from numpy.typing import NDArray
 
 from mesa_layered._core.kernels import Record, Records, kernel, record
 from mesa_layered.rescue.fire.heat import Heat, pour
-from mesa_layered.rescue.roads import Roads
-from mesa_layered.rescue.routing import WAYPOINT, Search, find_route, make_search
+from mesa_layered.rescue.roads import WAYPOINT, Roads, Search, find_route, make_search
 
 TANK = 15_000.0
 FLOW = 1000.0

@@ -22,14 +22,14 @@ from mesa_layered.rescue.cycle import World
 from mesa_layered.rescue.engine import Engine
 from mesa_layered.rescue.fire import EPISODE, MAX_CYCLES
 from mesa_layered.rescue.fire.heat import is_unburned
+from mesa_layered.rescue.maps.loading import CitySource, city_from
 from mesa_layered.rescue.observation import observe
-from mesa_layered.rescue.policies.cache import neuro_fuzzy
 from mesa_layered.rescue.policies.commanding import check_stack
 from mesa_layered.rescue.policies.evolved import evolved
+from mesa_layered.rescue.policies.neuro_fuzzy import neuro_fuzzy
 from mesa_layered.rescue.policies.scripts import SCRIPTS
 from mesa_layered.rescue.roads import roads_of, start_nodes
 from mesa_layered.rescue.scenarios import grown_fire
-from mesa_layered.rescue.sources import CitySource, city_from
 from mesa_layered.rescue.space import RoadGrid
 from mesa_layered.rescue.town import label_sites, threatens, town_of
 

@@ -5,8 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mesa_layered.rescue import Extinguish, FireBrigadeAgent, Move, RescueModel, generate_city
-from mesa_layered.rescue.roads import roads_of
-from mesa_layered.rescue.routing import WAYPOINT, find_route, make_search
+from mesa_layered.rescue.roads import WAYPOINT, find_route, make_search, roads_of
 from tests.rescue.towns import high_street, lit
 
 

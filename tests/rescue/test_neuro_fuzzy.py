@@ -11,7 +11,8 @@ from mesa_layered.rescue import (
     generate_city,
     neuro_fuzzy,
 )
-from mesa_layered.rescue.policies import cache, commanding
+from mesa_layered.rescue.policies import commanding
+from mesa_layered.rescue.policies import neuro_fuzzy as policy_module
 from mesa_layered.rescue.policies.neuro_fuzzy import paper_stack
 
 
@@ -119,7 +120,7 @@ def test_a_stack_that_cannot_be_a_policy_is_refused(layer, inputs, message):
 
 def test_training_is_cached_by_what_it_depends_on(tmp_path, monkeypatch, capsys):
     def trains(seed):
-        cache._trained.cache_clear()
+        policy_module._trained.cache_clear()
         errors = neuro_fuzzy(generate_city(30, seed)).errors
         return "Training EF" in capsys.readouterr().err, errors.to_numpy().tolist()
 
@@ -130,5 +131,5 @@ def test_training_is_cached_by_what_it_depends_on(tmp_path, monkeypatch, capsys)
     file.write_text("spoilt")
     assert (trains(0), trains(0)) == ((True, errors), (False, errors))
     assert trains(1)[0]
-    monkeypatch.setattr(cache, "source_hash", lambda: "edited")
+    monkeypatch.setattr(policy_module, "source_hash", lambda: "edited")
     assert trains(0)[0]

@@ -23,7 +23,7 @@ from mesa_layered.rescue.fire.heat import (
     pour,
 )
 from mesa_layered.rescue.fire.physics import Physics, make_physics, physics_of
-from mesa_layered.rescue.sources import CitySource, city_from
+from mesa_layered.rescue.maps.loading import CitySource, city_from
 
 EPISODE = 300
 MAX_CYCLES = 100_000

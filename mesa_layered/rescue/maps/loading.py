@@ -1,14 +1,17 @@
-"""Finding the files of a map, and choosing the reader."""
+"""Getting a city from what the user gives: a `City`, the path of a map, or nothing."""
 
 import functools
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from mesa_layered.rescue.city import City
+from mesa_layered.rescue.generation import generate_city
 from mesa_layered.rescue.maps.gml import read_gml
 from mesa_layered.rescue.maps.legacy import read_legacy
+
+CitySource: TypeAlias = City | str | os.PathLike[str] | None
 
 
 class _Format(NamedTuple):
@@ -87,3 +90,14 @@ def _find_files(path: Path) -> tuple[_Format, tuple[Path | None, ...]]:
 
 def _files_in(folder: Path) -> dict[str, Path]:
     return {file.name.lower(): file for file in folder.iterdir() if file.is_file()}
+
+
+def city_from(source: CitySource) -> City:
+    """Return the city itself, the map at a path, or for None the default city."""
+    if source is None:
+        return generate_city()
+    if isinstance(source, City):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"map must be a City or the path of a map, got {source!r}.")
+    return load_map(source)

@@ -10,9 +10,9 @@ from mesa_layered.layers import LayerStack
 from mesa_layered.rescue.brigades import FLOW
 from mesa_layered.rescue.fire import EPISODE, Fire
 from mesa_layered.rescue.fire.heat import BURNT_OUT
+from mesa_layered.rescue.maps.loading import CitySource, city_from
 from mesa_layered.rescue.observation import observe
 from mesa_layered.rescue.scenarios import ignition_points
-from mesa_layered.rescue.sources import CitySource, city_from
 from mesa_layered.rescue.town import town_of
 
 NEVER = 150

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 
 from mesa_layered.rescue import Building, RescueModel
-from mesa_layered.rescue.sources import city_from
+from mesa_layered.rescue.maps.loading import city_from
 from mesa_layered.ui.charts import Chart
 from mesa_layered.ui.fields import Button, Choice, Field
 from mesa_layered.ui.markup import render
