@@ -10,11 +10,11 @@ class RowAgent(mesa.Agent):
     """An agent that only its world makes and moves."""
 
     # Overriding one of these would be ignored, so it is refused. Each has what to override.
-    _uncalled: ClassVar[Mapping[str, str]] = {}
+    _never_called: ClassVar[Mapping[str, str]] = {}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        for name, remedy in cls._uncalled.items():
+        for name, remedy in cls._never_called.items():
             owner = next((base for base in cls.__mro__ if name in vars(base)), RowAgent)
             if not owner.__module__.startswith(("mesa_layered.", "mesa.")):
                 raise TypeError(f"The rules never call {cls.__name__}.{name}. Override {remedy}.")

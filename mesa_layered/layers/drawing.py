@@ -82,16 +82,16 @@ def _draw_box(axes: Axes, boxes: dict[_Key, _Box], places: dict[_Key, float], ke
         x, edge(box, 0), box.label, bbox=frame, ha="center", va="center", size=9, parse_math=False
     )
     for need, style in box.needs.items():
-        lean = float(np.clip((places[need] - x) / 5, -0.45, 0.45))
+        shift = float(np.clip((places[need] - x) / 5, -0.45, 0.45))
         # An arrow that skips a level bows outward, round the boxes between.
-        bow = (box.level - boxes[need].level > 1) * (
+        curvature = (box.level - boxes[need].level > 1) * (
             0.25 if places[need] + x > 2 * middle else -0.25
         )
         axes.add_patch(
             FancyArrowPatch(
-                (places[need] - lean, edge(boxes[need], 1)),
-                (x + lean, edge(box, -1)),
-                connectionstyle=f"arc3,rad={bow}",
+                (places[need] - shift, edge(boxes[need], 1)),
+                (x + shift, edge(box, -1)),
+                connectionstyle=f"arc3,rad={curvature}",
                 arrowstyle="-|>",
                 mutation_scale=12,
                 linestyle=style,

@@ -43,7 +43,7 @@ class Fit:
     constant: Floats
     targets: Floats
     predictions: Floats
-    lessons: tuple[Floats, Floats] | None
+    training_data: tuple[Floats, Floats] | None
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ class Layer:
     def __post_init__(self) -> None:
         checks.subclass("The class of a layer's name", type(self.name), str)
         try:
-            inputs, outputs = _own_names(self.method)
+            inputs, outputs = _default_names(self.method)
             given = {
                 "inputs": names("inputs", self.inputs) or inputs,
                 "outputs": names("outputs", self.outputs) or outputs or (self.name,),
@@ -159,7 +159,7 @@ def names(what: str, given: str | Iterable[str]) -> tuple[str, ...]:
     return listed
 
 
-def _own_names(method: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _default_names(method: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
     if isinstance(method, FuzzySystem):
         return tuple(method.inputs), tuple(method.outputs)
     if inspect.isfunction(method):
@@ -187,7 +187,7 @@ def _check_method(layer: Layer) -> None:
     if not layer.inputs and not isinstance(method, Gathering):
         raise ValueError("Name its inputs.")
     if isinstance(method, FuzzySystem):
-        if (own := _own_names(method)) != (layer.inputs, layer.outputs):
+        if (own := _default_names(method)) != (layer.inputs, layer.outputs):
             raise ValueError(f"Its inputs and outputs must be its fuzzy system's: {own}.")
     elif inspect.isfunction(method):
         bound = inspect.signature(method).bind(*layer.inputs).arguments

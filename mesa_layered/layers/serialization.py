@@ -13,12 +13,12 @@ from mesa_layered.layers.methods.network import Network
 from mesa_layered.layers.training import fit_copy
 from mesa_layered.learners._validation import LARGEST
 
-_TESTS = ("targets", "predictions")
+_HELD_OUT_FIELDS = ("targets", "predictions")
 
 
 def layer_to_data(layer: Layer) -> dict[str, Any]:
     """Describe a layer in what JSON can hold."""
-    data = _outline(layer)
+    data = _signature(layer)
     if isinstance(layer.method, FuzzySystem):
         data["fuzzy"] = layer.method.to_data()
     elif isinstance(layer.method, Weighted | PowerLaw):
@@ -26,19 +26,21 @@ def layer_to_data(layer: Layer) -> dict[str, Any]:
     elif isinstance(layer.method, Network) and layer.examples is None:
         data["network"] = layer.method.to_data()
     if fit := layer.fit:
-        data["fit"] = {name: getattr(fit, name).tolist() for name in ("constant", *_TESTS)}
+        data["fit"] = {
+            name: getattr(fit, name).tolist() for name in ("constant", *_HELD_OUT_FIELDS)
+        }
         data["fit"]["seed"] = fit.seed
-        if fit.lessons is None:
+        if fit.training_data is None:
             data["fit"]["network"] = fit.model.to_data()
         else:  # only pickle could hold any regressor, so it is fitted again on loading
             data["fit"]["parameters"] = _parameters(layer.method)
-            data["fit"]["lessons"] = [table.tolist() for table in fit.lessons]
+            data["fit"]["lessons"] = [table.tolist() for table in fit.training_data]
     return data
 
 
 def layer_from_data(layer: Layer, data: dict[str, Any]) -> Layer:
     """Return a layer in the state that `layer_to_data` found its like in."""
-    for what, own in _outline(layer).items():
+    for what, own in _signature(layer).items():
         if data[what] != own:
             raise ValueError(
                 f"layer {layer.name!r} was saved with the {what} {data[what]}, not {own}."
@@ -56,21 +58,23 @@ def layer_from_data(layer: Layer, data: dict[str, Any]) -> Layer:
         return dataclasses.replace(layer, fit=None)
 
     fit = data["fit"]
-    seed, lessons = checks.whole_number("seed", fit["seed"], 0, 2**31), None
+    seed, training_data = checks.whole_number("seed", fit["seed"], 0, 2**31), None
     if "network" in fit:
         model = Network.from_data(fit["network"], inputs, outputs)
     else:
         for name, own in _parameters(layer.method).items():
             if (theirs := fit["parameters"].get(name, own)) != own:
                 raise ValueError(f"layer {layer.name!r} was saved with {name}={theirs}, not {own}.")
-        lessons = _table(fit["lessons"][0], inputs), _table(fit["lessons"][1], outputs)
-        model = fit_copy(layer, *lessons, seed)
-    targets, predictions = (_table(fit[name], outputs) for name in _TESTS)
+        training_data = _table(fit["lessons"][0], inputs), _table(fit["lessons"][1], outputs)
+        model = fit_copy(layer, *training_data, seed)
+    targets, predictions = (_table(fit[name], outputs) for name in _HELD_OUT_FIELDS)
     constant = _table([fit["constant"]], outputs)[0]
-    return dataclasses.replace(layer, fit=Fit(model, seed, constant, targets, predictions, lessons))
+    return dataclasses.replace(
+        layer, fit=Fit(model, seed, constant, targets, predictions, training_data)
+    )
 
 
-def _outline(layer: Layer) -> dict[str, Any]:
+def _signature(layer: Layer) -> dict[str, Any]:
     method = "fuzzy system" if isinstance(layer.method, FuzzySystem) else layer.how
     return {"inputs": list(layer.inputs), "outputs": list(layer.outputs), "method": method}
 

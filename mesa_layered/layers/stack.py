@@ -67,7 +67,7 @@ class LayerStack:
             checks.subclass("The class of each layer", type(layer), Layer)
         self._wiring = Wiring(given, inputs, links or {})
         self._made_in = current_supervisor().token
-        self._adopt({layer.name: layer for layer in given})
+        self._set_layers({layer.name: layer for layer in given})
 
     @property
     def layers(self) -> tuple[Layer, ...]:
@@ -79,7 +79,7 @@ class LayerStack:
         checked = self._with({layer.name: layer for layer in layers})
         current_supervisor().protect(self)
         self._wiring = checked._wiring
-        self._adopt(checked._layers)
+        self._set_layers(checked._layers)
 
     @property
     def frozen(self) -> bool:
@@ -190,7 +190,7 @@ class LayerStack:
                 if name in chosen and layer.examples and not (layer.frozen and layer.trained):
                     seed = [root, round_, *name.encode()]
                     draft._train(layer, np.random.default_rng(seed), progress)
-        self._adopt(draft._layers)
+        self._set_layers(draft._layers)
         return self
 
     def test(
@@ -286,17 +286,17 @@ class LayerStack:
         """Take on what `to_data` returned."""
         if (layers := data["layers"]).keys() != self._layers.keys():
             raise ValueError(f"it has the layers {list(layers)}, not {list(self._layers)}.")
-        self._adopt({x.name: layer_from_data(x, layers[x.name]) for x in self.layers})
+        self._set_layers({x.name: layer_from_data(x, layers[x.name]) for x in self.layers})
 
     def __copy__(self) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self))  # layers and plans are replaced, and never changed
-        twin._made_in = current_supervisor().token
-        return twin
+        clone = object.__new__(type(self))
+        vars(clone).update(vars(self))  # layers and plans are replaced, and never changed
+        clone._made_in = current_supervisor().token
+        return clone
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """Share the layers, but bind any method of a copied model or agent to its copy."""
-        twin = memo[id(self)] = self.__copy__()
+        clone = memo[id(self)] = self.__copy__()
         for layer in self.layers:
             calls: dict[str, Any] = {"method": layer.method, "examples": layer.examples}
             bound: dict[str, Any] = {
@@ -304,13 +304,13 @@ class LayerStack:
             }
             if bound:
                 rebound = dataclasses.replace(layer, **copy.deepcopy(bound, memo))
-                twin._layers, twin._plans = twin._layers | {layer.name: rebound}, {}
-        return twin
+                clone._layers, clone._plans = clone._layers | {layer.name: rebound}, {}
+        return clone
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_plans": {}}
 
-    def _adopt(self, layers: Mapping[str, Layer]) -> None:
+    def _set_layers(self, layers: Mapping[str, Layer]) -> None:
         current_supervisor().protect(self)
         self._layers = {name: layers[name] for name in self._wiring.order}
         self._plans = {}
@@ -328,4 +328,4 @@ class LayerStack:
         with progress_bar(progress) as bar:
             examples = bar.track(layer.examples(self, rng), description=f"Training {layer.name}")
             trained = train_layer(layer, examples, self._inputs_of(layer), rng)
-        self._adopt(self._layers | {layer.name: trained})
+        self._set_layers(self._layers | {layer.name: trained})

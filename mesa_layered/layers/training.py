@@ -24,17 +24,17 @@ def train_layer(
     scenarios, inputs, targets = collect(layer, examples, inputs_of)
     count = scenarios.max() + 1
     held_out = rng.permutation(count)[scenarios] < max(1, round(_HELD_OUT * count))
-    lessons, seed = (inputs[~held_out], targets[~held_out]), int(rng.integers(2**31))
-    model = fit_copy(layer, *lessons, seed)
+    training_data, seed = (inputs[~held_out], targets[~held_out]), int(rng.integers(2**31))
+    model = fit_copy(layer, *training_data, seed)
     fit = Fit(
         model,
         seed,
-        constant=np.median(lessons[1], axis=0),
+        constant=np.median(training_data[1], axis=0),
         targets=targets[held_out],
         predictions=np.reshape(
             model.predict(layer.frame(inputs[held_out])), (-1, len(layer.outputs))
         ),
-        lessons=None if isinstance(model, Network) else lessons,
+        training_data=None if isinstance(model, Network) else training_data,
     )
     return dataclasses.replace(layer, fit=fit)
 

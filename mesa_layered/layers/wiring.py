@@ -46,7 +46,7 @@ class Wiring:
         by_kind = inputs if isinstance(inputs, Mapping) else {"row": inputs}
         self.inputs = {kind: names(f"The inputs of {kind}", by_kind[kind]) for kind in by_kind}
         self.links = {name: self._ends(name, ends, links) for name, ends in links.items()}
-        self._refuse_clashes(layers)
+        self._check_unique_names(layers)
         self.kinds = {name: kind for kind, listed in self.inputs.items() for name in listed}
         self.sources = {name: layer.name for layer in layers for name in layer.outputs}
         self.order = self._sort(layers)
@@ -62,7 +62,7 @@ class Wiring:
         first, second = (checks.one_of("kind of row", end, kinds) for end in ends)
         return first, second
 
-    def _refuse_clashes(self, layers: Sequence[Layer]) -> None:
+    def _check_unique_names(self, layers: Sequence[Layer]) -> None:
         names("The layers' names", [layer.name for layer in layers])
         claims = [
             (name, f"an input of {k}") for k, listed in self.inputs.items() for name in listed

@@ -31,7 +31,7 @@ class ObstacleAgent(_Body):
 
 
 class _Mover(_Body):
-    _uncalled: ClassVar = {
+    _never_called: ClassVar = {
         "step": "decide(), which returns the move, or advance(), which follows it",
         "prey_offset": "sense()",
         "teammate_offset": "sense()",

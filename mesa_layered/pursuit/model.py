@@ -111,8 +111,8 @@ class PursuitModel(WorldModel):
         self.cycles_per_step = checks.whole_number("cycles_per_step", cycles_per_step, 1)
         checks.subclass("predator_class", predator_class, PredatorAgent)
         checks.subclass("prey_class", prey_class, PreyAgent)
-        self._cap, self._made = cap, list[Any]()
-        self._senses_its_own = predator_class.sense is not PredatorAgent.sense
+        self._cap, self._learners = cap, list[Any]()
+        self._overrides_sense = predator_class.sense is not PredatorAgent.sense
         if not isinstance(preset, TablePreset | NetworkPreset):  # refused whatever the policy
             CaseLearner(N_MOVES, rng=0, cap=cap, preset="paper" if preset is None else preset)
 
@@ -227,10 +227,10 @@ class PursuitModel(WorldModel):
         if self.learning is None:
             return None
         # A subclass may sense other things, so its first situation sets the features.
-        features = None if self._senses_its_own else self.learning.features
+        features = None if self._overrides_sense else self.learning.features
         seed = self._predator_seeds[index]
-        self._made.append(self.learning.make_learner(seed, self._made, features, self._cap))
-        return self._made[-1]
+        self._learners.append(self.learning.make_learner(seed, self._learners, features, self._cap))
+        return self._learners[-1]
 
     def _movers(self) -> tuple[mesa.Agent, ...]:
         return (*self.predators, self.prey)

@@ -57,10 +57,8 @@ class Results:
 
         done = len(self._rows)
         late = max(1, done // 5)
-        stretch = [
-            a - b for a, b in zip(self._totals[done], self._totals[done - late], strict=True)
-        ]
-        self.metrics.update(zip(_COLUMNS, _rates(stretch, late), strict=False))
+        recent = [a - b for a, b in zip(self._totals[done], self._totals[done - late], strict=True)]
+        self.metrics.update(zip(_COLUMNS, _rates(recent, late), strict=False))
         if done <= self._early:
             self.metrics["early_capture_rate"] = _rates(self._totals[done], done)[0]
 

@@ -48,15 +48,15 @@ def choose_prey_move(world: World) -> int:
 
     choice, best = STAY, -1
     for move in range(N_MOVES):
-        safety = _clearance(world, move) if game.prey_habit == _FLEEING else 0
-        appeal = (safety << 30) + below(game.stream, 1 << 30)  # ties fall at random
-        if is_free(world, game.n_predators, move) & (appeal > best):
-            choice, best = move, appeal
+        safety = _distance_to_nearest_predator(world, move) if game.prey_habit == _FLEEING else 0
+        priority = (safety << 30) + below(game.stream, 1 << 30)  # ties fall at random
+        if is_free(world, game.n_predators, move) & (priority > best):
+            choice, best = move, priority
     return choice
 
 
 @kernel
-def _clearance(world: World, move: int) -> int:
+def _distance_to_nearest_predator(world: World, move: int) -> int:
     game = world.games[0]
     prey = world.bodies[game.n_predators]
     x, y = neighbour(game, prey.x, prey.y, move)
@@ -212,8 +212,8 @@ def _pay_energy(world: World, surrounded: bool) -> None:
         body = world.bodies[index]
         body.age += 1
         earned = 1.0 / (body.distance * body.age)
-        struck = game.collided and body.target_x == prey.x and body.target_y == prey.y
-        if struck or (surrounded and body.distance == 1):
+        hit_prey = game.collided and body.target_x == prey.x and body.target_y == prey.y
+        if hit_prey or (surrounded and body.distance == 1):
             earned += CAPTURE_ENERGY
         body.energy += earned
         body.gain += earned

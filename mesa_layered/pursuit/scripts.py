@@ -11,7 +11,7 @@ SCRIPTS = ("random", "greedy", "auction", "careful-auction")
 _RANDOM, _GREEDY, _AUCTION, _CAREFUL_AUCTION = range(len(SCRIPTS))
 
 _SIDE_SETS = 1 << N_MOVES
-_UNAFFORDABLE = 1 << 40
+_INFINITE_COST = 1 << 40
 _SIDESTEP_CHANCE = 0.3
 
 PLAN = record(
@@ -33,7 +33,7 @@ def plan_moves(world: World, script: int, plans: Records) -> None:
     elif script == _CAREFUL_AUCTION:
         _take_bids(world, plans)
         _award_optimally(plans)
-        _step_apart(world, plans)
+        _choose_distinct_cells(world, plans)
         return
     for index in range(len(plans)):
         body = world.bodies[index]
@@ -55,7 +55,7 @@ def _take_bids(world: World, plans: Records) -> None:
             body = world.bodies[index]
             absent = closed or prey_offset(world, index) == (0, 0)
             plans[index].bids[side] = (
-                _UNAFFORDABLE if absent else distance(game, body.x, body.y, x, y)
+                _INFINITE_COST if absent else distance(game, body.x, body.y, x, y)
             )
 
 
@@ -64,7 +64,7 @@ def _award_lowest_bids(plans: Records) -> None:
     """Let the lowest bid win, then the lowest of the other predators for the other sides."""
     awarded = 0
     for _ in range(N_MOVES):
-        winner, prize, lowest = NOBODY, STAY, _UNAFFORDABLE
+        winner, prize, lowest = NOBODY, STAY, _INFINITE_COST
         for index in range(len(plans)):
             for side in range(N_MOVES):
                 open_bid = (plans[index].side == STAY) & ((awarded >> side) & 1 == 0)
@@ -94,7 +94,7 @@ def _cheapest(plans: Records, index: int, sides: int) -> tuple[int, int]:
     least, choice = _cost_before(plans, index, sides), STAY
     for side in range(N_MOVES):
         bid = plans[index].bids[side]
-        if (sides >> side) & 1 and bid < _UNAFFORDABLE:
+        if (sides >> side) & 1 and bid < _INFINITE_COST:
             cost = bid * bid + _cost_before(plans, index, sides & ~(1 << side))
             if cost < least:
                 least, choice = cost, side
@@ -108,11 +108,11 @@ def _cost_before(plans: Records, index: int, sides: int) -> int:
     uncovered = 0
     for side in range(N_MOVES):
         uncovered += (sides >> side) & 1
-    return uncovered * _UNAFFORDABLE
+    return uncovered * _INFINITE_COST
 
 
 @kernel
-def _step_apart(world: World, plans: Records) -> None:
+def _choose_distinct_cells(world: World, plans: Records) -> None:
     """Let winners, then losers, each step to a cell that no teammate has claimed."""
     game = world.games[0]
     for losers in range(2):
@@ -146,7 +146,7 @@ def _step_towards(world: World, index: int, side: int, script: int) -> int:
         cost = sees_prey * gap + uniform(body.stream)
         cell = world.cells[x, y]
         if script == _CAREFUL_AUCTION:
-            cost += _UNAFFORDABLE * (cell.claimant != NOBODY or cell.occupant > game.n_predators)
+            cost += _INFINITE_COST * (cell.claimant != NOBODY or cell.occupant > game.n_predators)
         if cost < least:
             choice, least = move, cost
     return choice

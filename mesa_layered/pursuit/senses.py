@@ -41,8 +41,8 @@ LABELS = (
     "team's spread",
 )
 
-Place: TypeAlias = tuple[int, int]
-Mates: TypeAlias = tuple[Place, Place, Place]
+Position: TypeAlias = tuple[int, int]
+Teammates: TypeAlias = tuple[Position, Position, Position]
 
 _FAR = 1 << 30
 
@@ -90,45 +90,49 @@ def _clip(way: int, limit: int) -> float:
 @kernel
 def measure_views(world: World, index: int, views: Floats) -> None:
     """Write a row of `MEASURES` for each move, end to end."""
-    own, mates = _place_of(world, index), _mates_of(world, index)
-    odd = _odd(mates[0], own) + _odd(mates[1], own) + _odd(mates[2], own)
-    lead = max(_gap(mates[0]), _gap(mates[1]), _gap(mates[2])) - _gap(own)
+    own, mates = _position_of(world, index), _teammates_of(world, index)
+    odd = _parity(mates[0], own) + _parity(mates[1], own) + _parity(mates[2], own)
+    lead = max(_length(mates[0]), _length(mates[1]), _length(mates[2])) - _length(own)
     for move in range(N_MOVES):
-        row, side = views[move * len(MEASURES) :], _side(own, move)
-        x, y = _seen(own, move, side)
-        row[0], row[1] = x / max(_gap(own), 1), -y / max(_gap(own), 1)
-        row[2], row[3] = 1 / max(_gap(own), 1), _ahead(world, index, move) > 0
+        row, side = views[move * len(MEASURES) :], _mirror_sign(own, move)
+        x, y = _rotated(own, move, side)
+        row[0], row[1] = x / max(_length(own), 1), -y / max(_length(own), 1)
+        row[2], row[3] = 1 / max(_length(own), 1), _ahead(world, index, move) > 0
         row[4] = row[5] = 0.0
         for mate in mates:
-            across, up = _seen(mate, move, side)
-            row[4] += across / max(_gap(mate), 1)
-            row[5] += up / max(_gap(mate), 1)
+            across, up = _rotated(mate, move, side)
+            row[4] += across / max(_length(mate), 1)
+            row[5] += up / max(_length(mate), 1)
         row[6], row[7] = odd, max(-3, min(lead, 3))
 
 
 @kernel
 def label_views(world: World, index: int, views: Floats) -> None:
     """Write a row of `LABELS` for each move, end to end. Equal labels mean equal things."""
-    own, mates = _place_of(world, index), _mates_of(world, index)
-    gaps = _gap(mates[0]), _gap(mates[1]), _gap(mates[2])
-    gap, farthest = _gap(own), max(gaps)
+    own, mates = _position_of(world, index), _teammates_of(world, index)
+    gaps = _length(mates[0]), _length(mates[1]), _length(mates[2])
+    gap, farthest = _length(own), max(gaps)
     parities = 2 * ((gaps[0] & 1) + (gaps[1] & 1) + (gaps[2] & 1)) + (gap & 1)
     for move in range(N_MOVES):
-        row, side = views[move * len(LABELS) :], _side(own, move)
-        x, y = here = _seen(own, move, side)
-        seen = _seen(mates[0], move, side), _seen(mates[1], move, side), _seen(mates[2], move, side)
-        ahead, rough, behind = _ahead(world, index, move), _roughly(here), np.sign(y) + 1
+        row, side = views[move * len(LABELS) :], _mirror_sign(own, move)
+        x, y = here = _rotated(own, move, side)
+        seen = (
+            _rotated(mates[0], move, side),
+            _rotated(mates[1], move, side),
+            _rotated(mates[2], move, side),
+        )
+        ahead, rough, behind = _ahead(world, index, move), _coarse_code(here), np.sign(y) + 1
         for number, (across, up) in enumerate(seen):
             across = abs(across) if x == 0 else across
-            row[number] = _label(0, _clipped(here), _clipped((across, up)))
+            row[number] = _label(0, _clipped_code(here), _clipped_code((across, up)))
             way = across - x, up - y
-            row[3 + number] = _label(1, rough, _roughly(way) if _gap(way) <= 2 else 0)
+            row[3 + number] = _label(1, rough, _coarse_code(way) if _length(way) <= 2 else 0)
         row[6] = _label(2, min(x, 10), max(-10, min(y, 10)) + 10)
         summary = 8 * (min(farthest, 14) // 2) + min(gap, 7)
         row[7] = _label(3, (4 * parities + ahead) * 3 + behind, summary)
         row[8], row[9] = (
-            _label(4, rough, _formation(seen, x, True)),
-            _label(5, rough, _formation(seen, x, False)),
+            _label(4, rough, _formation_hash(seen, x, True)),
+            _label(5, rough, _formation_hash(seen, x, False)),
         )
         row[10] = _label(6, rough, 4 * _closed_sides(world, move, side) + ahead)
         row[11] = _label(7, 3 * min(gap, 20) + behind, min(farthest, 20))
@@ -141,18 +145,18 @@ def _label(table: int, first: int, second: int) -> float:
 
 
 @kernel
-def _place_of(world: World, index: int) -> Place:
+def _position_of(world: World, index: int) -> Position:
     x, y = prey_offset(world, index)
     return -x, -y
 
 
 @kernel
-def _mates_of(world: World, index: int) -> Mates:
+def _teammates_of(world: World, index: int) -> Teammates:
     """Return the places of the three teammates nearest the prey. One that is lacking is at 0, 0."""
     first = second = third = (_FAR, 0, 0)
     for other in range(world.games[0].n_predators):
-        x, y = _place_of(world, other)
-        mate = (_FAR if other == index else _gap((x, y)) or _FAR - 1, x, y)
+        x, y = _position_of(world, other)
+        mate = (_FAR if other == index else _length((x, y)) or _FAR - 1, x, y)
         if mate[0] < first[0]:
             first, second, third = mate, first, second
         elif mate[0] < second[0]:
@@ -163,24 +167,24 @@ def _mates_of(world: World, index: int) -> Mates:
 
 
 @kernel
-def _gap(place: Place) -> int:
-    return abs(place[0]) + abs(place[1])
+def _length(position: Position) -> int:
+    return abs(position[0]) + abs(position[1])
 
 
 @kernel
-def _odd(place: Place, other: Place) -> int:
-    return (_gap(place) + _gap(other)) & 1
+def _parity(position: Position, other: Position) -> int:
+    return (_length(position) + _length(other)) & 1
 
 
 @kernel
-def _seen(place: Place, move: int, side: int) -> Place:
-    x, y = (place[1], -place[0]) if move & 1 else place
+def _rotated(position: Position, move: int, side: int) -> Position:
+    x, y = (position[1], -position[0]) if move & 1 else position
     return (-side * x, -y) if move & 2 else (side * x, y)
 
 
 @kernel
-def _side(own: Place, move: int) -> int:
-    return -1 if _seen(own, move, 1)[0] < 0 else 1
+def _mirror_sign(own: Position, move: int) -> int:
+    return -1 if _rotated(own, move, 1)[0] < 0 else 1
 
 
 @kernel
@@ -206,43 +210,45 @@ def _closed_sides(world: World, move: int, side: int) -> int:
 
 
 @kernel
-def _clipped(place: Place) -> int:
-    return 8 * _near(place[0]) + _near(place[1])
+def _clipped_code(position: Position) -> int:
+    return 8 * _axis_code(position[0]) + _axis_code(position[1])
 
 
 @kernel
-def _near(way: int) -> int:
+def _axis_code(way: int) -> int:
     """Number the ways from -3 to 3. A longer one counts as the longest of its parity."""
     length = abs(way) if abs(way) <= 3 else 2 + (way & 1)
     return 3 + (length if way > 0 else -length)
 
 
 @kernel
-def _roughly(place: Place) -> int:
+def _coarse_code(position: Position) -> int:
     """Number a place: exactly within two steps, and beyond by its direction and its parity."""
-    x, y = place
-    if _gap(place) <= 2:
+    x, y = position
+    if _length(position) <= 2:
         return 1 + 5 * (x + 2) + y + 2
     across = np.sign(x) * (2 * abs(x) >= abs(y))
     up = np.sign(y) * (2 * abs(y) >= abs(x))
-    return 32 + 2 * (3 * (across + 1) + up + 1) + (_gap(place) & 1)
+    return 32 + 2 * (3 * (across + 1) + up + 1) + (_length(position) & 1)
 
 
 @kernel
-def _quarter(place: Place) -> int:
+def _sector_code(position: Position) -> int:
     """Number a place by its side or diagonal, its parity, and whether it is within two steps."""
-    x, y = place
+    x, y = position
     direction = 3 * (np.sign(x) * (abs(x) >= abs(y)) + 1) + np.sign(y) * (abs(y) >= abs(x)) + 1
-    return 4 * direction + 2 * (_gap(place) > 2) + (_gap(place) & 1)
+    return 4 * direction + 2 * (_length(position) > 2) + (_length(position) & 1)
 
 
 @kernel
-def _formation(mates: Mates, x: int, finely: bool) -> int:
+def _formation_hash(mates: Teammates, x: int, finely: bool) -> int:
     """Number the teammates' places, in any order. Straight ahead, a mirror image is the same."""
     total = mirrored = np.uint64(0)
     for across, up in mates:
-        total += scramble(np.uint64(_roughly((across, up)) if finely else _quarter((across, up))))
+        total += scramble(
+            np.uint64(_coarse_code((across, up)) if finely else _sector_code((across, up)))
+        )
         if x == 0:
             image = -across, up
-            mirrored += scramble(np.uint64(_roughly(image) if finely else _quarter(image)))
+            mirrored += scramble(np.uint64(_coarse_code(image) if finely else _sector_code(image)))
     return int(np.int64(max(total, mirrored) >> np.uint64(28)))

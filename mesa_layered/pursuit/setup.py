@@ -13,7 +13,10 @@ from mesa_layered.pursuit.world import BODY, CELL, GAME, NOBODY, STAY, World
 
 MAX_SIZE = 1000
 
-_OF_GAME, _OF_BODY = ["stream", "cycle", "run"], ["stream", "move", "blocked", "energy", "age"]
+_SAVED_GAME_FIELDS, _SAVED_BODY_FIELDS = (
+    ["stream", "cycle", "run"],
+    ["stream", "move", "blocked", "energy", "age"],
+)
 
 
 def make_world(
@@ -57,13 +60,16 @@ def make_world(
 
 def world_between_runs(world: World) -> dict[str, Any]:
     """Describe what outlasts a run, in what JSON can hold. Places do not."""
-    return {"games": plain(world.games[_OF_GAME]), "bodies": plain(world.bodies[_OF_BODY])}
+    return {
+        "games": plain(world.games[_SAVED_GAME_FIELDS]),
+        "bodies": plain(world.bodies[_SAVED_BODY_FIELDS]),
+    }
 
 
 def resume_world(world: World, data: dict[str, Any]) -> None:
     """Bring a new world to what `world_between_runs` described."""
-    fill(world.games[_OF_GAME], data["games"])
-    fill(world.bodies[_OF_BODY], data["bodies"])
+    fill(world.games[_SAVED_GAME_FIELDS], data["games"])
+    fill(world.bodies[_SAVED_BODY_FIELDS], data["bodies"])
     world.games["placed"], world.bodies["move"] = False, world.bodies["move"].clip(0, STAY)
 
 

@@ -118,7 +118,7 @@ class FireBrigadeAgent(RowAgent):
     """
 
     model: RescueModel
-    _uncalled: ClassVar = {
+    _never_called: ClassVar = {
         "step": "decide(), which returns the action, or advance(), which follows it"
     }
 

@@ -197,7 +197,7 @@ def _check_size(city: City) -> None:
     count = len(city.buildings)
     low, high = city.building_bounds
     centres, nodes = KDTree(city.centres), KDTree(positions(city.nodes))
-    for what, measure, allowance, each in (
+    for what, measure, base_limit, per_building in (
         ("ground, in m²", lambda: np.prod(city.bounds[1] - city.bounds[0] + 10), 25e6, 5000),
         (
             "ground under buildings, in m²",
@@ -210,7 +210,7 @@ def _check_size(city: City) -> None:
         ("pairs of neighbours", lambda: centres.count_neighbors(centres, NEIGHBOURHOOD), 1e5, 300),
         ("nodes near buildings", lambda: centres.count_neighbors(nodes, NEIGHBOURHOOD), 1e5, 300),
     ):
-        if not (amount := measure()) <= (most := allowance + each * count):
+        if not (amount := measure()) <= (most := base_limit + per_building * count):
             raise ValueError(
                 f"{city} is out of proportion ({what}: {amount:,.0f}; the limit for {count:,} "
                 f"buildings is {most:,.0f}). Check its coordinates and their unit."

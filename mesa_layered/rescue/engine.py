@@ -62,7 +62,7 @@ class Engine:
         self._model.schedule.advance()
         self._model.hooks.step()
 
-    def tidy(self) -> None:
+    def release_buffers(self) -> None:
         """Give up the scratch space, since a finished model may wait long to be collected."""
         self._commander = None
 

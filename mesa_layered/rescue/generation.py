@@ -34,7 +34,7 @@ KOBE_BUILDINGS = 740
 # Lengths are in metres.
 _GROUND_PER_BUILDING = 200.0
 _ASPECT = 4 / 3
-_TURN = math.radians(38)
+_ROTATION = math.radians(38)
 _BLOCK = (92.0, 118.0)
 _STREET = (4.5, 7.5)
 _STRIP = (22.0, 34.0)
@@ -71,7 +71,7 @@ def _generate(count: int, seed: int) -> City:
     half_width = math.sqrt(count * _GROUND_PER_BUILDING * _ASPECT) / 2
     lots, junctions = _draw_plan(rng, reach=1.4 * half_width + _BLOCK[1])
     boxes = np.array([lot[:2] for lot in lots])
-    corners = _turned(np.stack([boxes[:, 0, [0, 1, 1, 0]], boxes[:, 1, [0, 0, 1, 1]]], axis=-1))
+    corners = _rotated(np.stack([boxes[:, 0, [0, 1, 1, 0]], boxes[:, 1, [0, 0, 1, 1]]], axis=-1))
     # Keep those inside the smallest frame, with rounded corners, that holds enough of them.
     outward = np.linalg.norm(corners.mean(axis=1) * (1, _ASPECT), 6, axis=1)
     kept = np.sort(outward.argsort(kind="stable")[:count])
@@ -177,7 +177,7 @@ def _lay_roads(junctions: _Junctions, corners: Floats) -> tuple[Records, Records
             steps = np.linspace(start, end, 1 + math.ceil((end - start) / _NODE_SPACING)).tolist()
             points = [(place, step) if axis else (step, place) for step in steps]
             joined += itertools.pairwise(rows.setdefault(point, len(rows)) for point in points)
-    places, ends = _turned(np.array(list(rows))), np.array(joined)
+    places, ends = _rotated(np.array(list(rows))), np.array(joined)
 
     graph = sparse.csr_array((np.ones(len(ends)), tuple(ends.T)), shape=(len(places),) * 2)
     middle = int(np.hypot(*places.T).argmin())
@@ -197,9 +197,9 @@ def _lay_roads(junctions: _Junctions, corners: Floats) -> tuple[Records, Records
     return nodes, roads
 
 
-def _turned(points: Floats) -> Floats:
+def _rotated(points: Floats) -> Floats:
     """Turn points of the plan, and round them to millimetres so that all machines agree."""
-    cos, sin = math.cos(_TURN), math.sin(_TURN)
+    cos, sin = math.cos(_ROTATION), math.sin(_ROTATION)
     return (points @ np.array([[cos, sin], [-sin, cos]])).round(3)
 
 

@@ -145,7 +145,7 @@ class RescueModel(WorldModel):
             self._engine.play(stop - self.cycles)
         if stop == self.duration:
             self.running = False
-            self._engine.tidy()
+            self._engine.release_buffers()
         # Once for each step and never before the first, as batch_run in Mesa 3.3 requires.
         self.datacollector.collect(self)
 
@@ -178,9 +178,9 @@ class RescueModel(WorldModel):
     @property
     def fire_sites(self) -> list[list[Building]]:
         """The groups of fires that burning or burnt neighbours join, the largest first."""
-        labels, waiting = np.empty((2, len(self.buildings)), np.int64)
+        labels, pending = np.empty((2, len(self.buildings)), np.int64)
         sites: list[list[Building]] = [
-            [] for _ in range(label_sites(self.town, self.flames, labels, waiting))
+            [] for _ in range(label_sites(self.town, self.flames, labels, pending))
         ]
         for fire in self.fires:
             sites[labels[fire.index]].append(fire)

@@ -58,7 +58,7 @@ _VIEW, _SITE_FIRES, _WATER, _GAP, _IN_RANGE, _CURRENT = range(20, len(VARIABLES)
 _FROM_SIGHTLINES = {"exposed", "sightline", "view_of_fires", "view_of_doused"}
 
 
-class Sight(NamedTuple):
+class ObservationBuffer(NamedTuple):
     """One look at a town. The first index of the first three arrays is a place in `KINDS`.
 
     Attributes:
@@ -75,14 +75,14 @@ class Sight(NamedTuple):
     ends: NDArray[np.int64]
     values: Floats
     rows: NDArray[np.int64]
-    waiting: NDArray[np.int64]
+    scratch: NDArray[np.int64]
 
 
-def make_sight(town: Town, rows: int = 0) -> Sight:
+def make_buffer(town: Town, rows: int = 0) -> ObservationBuffer:
     """Make room for any look at the buildings, and for at least so many options."""
     buildings = len(town.buildings)
     most = max(len(town.neighbours), len(town.sightlines), buildings, rows)
-    return Sight(
+    return ObservationBuffer(
         np.zeros(len(KINDS), np.int64),
         np.empty((len(KINDS), most), np.int64),
         np.empty((len(KINDS), 2, most), np.int64),
@@ -105,45 +105,52 @@ def observe(town: Town, flames: Flames, fleet: Fleet | None = None) -> dict[str,
     Without a fleet there are no brigades.
     """
     brigades = len(fleet.brigades) if fleet else 0
-    sight = make_sight(town, brigades * int(np.count_nonzero(flames.fieryness)))
-    look(town, flames, brigades, (True, True, True), sight)
+    buffer = make_buffer(town, brigades * int(np.count_nonzero(flames.fieryness)))
+    observe_buildings(town, flames, brigades, (True, True, True), buffer)
     if fleet:
-        look_at_options(town, fleet, sight)
+        observe_options(town, fleet, buffer)
     seen: dict[str, Any] = {}
-    for index, (kind, count) in enumerate(zip(KINDS, sight.counts.tolist(), strict=True)):
-        rows = sight.ends[index, :, :count] if kind in LINKS else sight.subjects[index, :count]
+    for index, (kind, count) in enumerate(zip(KINDS, buffer.counts.tolist(), strict=True)):
+        rows = buffer.ends[index, :, :count] if kind in LINKS else buffer.subjects[index, :count]
         seen[kind] = tuple(rows.copy()) if kind in LINKS else rows.copy()
-        seen |= {name: sight.values[VARIABLES.index(name), :count].copy() for name in INPUTS[kind]}
+        seen |= {name: buffer.values[VARIABLES.index(name), :count].copy() for name in INPUTS[kind]}
     return seen
 
 
 @kernel
-def look(
-    town: Town, flames: Flames, brigades: int, parts: tuple[bool, bool, bool], sight: Sight
+def observe_buildings(
+    town: Town,
+    flames: Flames,
+    brigades: int,
+    parts: tuple[bool, bool, bool],
+    buffer: ObservationBuffer,
 ) -> None:
     """Note each fire, and what `parts_for` asks for."""
-    _see_fires(town, flames, brigades, sight)
+    _observe_fires(town, flames, brigades, buffer)
     if parts[0]:
-        _see_neighbours(town, flames, sight)
+        _observe_neighbours(town, flames, buffer)
     if parts[1]:
-        _see_sightlines(town, flames, sight)
+        _observe_sightlines(town, flames, buffer)
     if parts[2]:
-        _see_sites(town, flames, sight)
+        _observe_sites(town, flames, buffer)
 
 
 @kernel
-def look_at_options(town: Town, fleet: Fleet, sight: Sight) -> bool:
-    """After `look`, link each free brigade with each fire in order. Tell whether there was room."""
-    fires, values = sight.counts[FIRE], sight.values
-    sight.counts[BRIGADE] = sight.counts[OPTION] = 0
+def observe_options(town: Town, fleet: Fleet, buffer: ObservationBuffer) -> bool:
+    """Link each free brigade with each fire, in order. Call `observe_buildings` first.
+
+    Return False if the buffer is too small.
+    """
+    fires, values = buffer.counts[FIRE], buffer.values
+    buffer.counts[BRIGADE] = buffer.counts[OPTION] = 0
     if len(fleet.brigades) * max(fires, 1) > values.shape[1]:
         return False
     for index, brigade in enumerate(fleet.brigades):
         if is_free(brigade):
-            row = _add_row(sight, BRIGADE, index)
+            row = _add_row(buffer, BRIGADE, index)
             values[_WATER, row] = brigade.water
-            for fire, building in enumerate(sight.subjects[FIRE, :fires]):
-                link = _add_link(sight, OPTION, row, fire)
+            for fire, building in enumerate(buffer.subjects[FIRE, :fires]):
+                link = _add_link(buffer, OPTION, row, fire)
                 values[_GAP, link] = distance(town, brigade.node, building)
                 values[_IN_RANGE, link] = has_reached(fleet.roads, brigade.node, building)
                 values[_CURRENT, link] = building == brigade.target
@@ -151,77 +158,80 @@ def look_at_options(town: Town, fleet: Fleet, sight: Sight) -> bool:
 
 
 @kernel
-def _add_row(sight: Sight, kind: int, subject: int) -> int:
-    row = sight.counts[kind]
-    sight.subjects[kind, row], sight.counts[kind] = subject, row + 1
+def _add_row(buffer: ObservationBuffer, kind: int, subject: int) -> int:
+    row = buffer.counts[kind]
+    buffer.subjects[kind, row], buffer.counts[kind] = subject, row + 1
     return row
 
 
 @kernel
-def _add_link(sight: Sight, kind: int, first: int, second: int) -> int:
-    row = sight.counts[kind]
-    sight.ends[kind, 0, row], sight.ends[kind, 1, row] = first, second
-    sight.counts[kind] = row + 1
+def _add_link(buffer: ObservationBuffer, kind: int, first: int, second: int) -> int:
+    row = buffer.counts[kind]
+    buffer.ends[kind, 0, row], buffer.ends[kind, 1, row] = first, second
+    buffer.counts[kind] = row + 1
     return row
 
 
 @kernel
-def _see_fires(town: Town, flames: Flames, brigades: int, sight: Sight) -> None:
-    values = sight.values
-    for kind in range(len(sight.counts)):
-        sight.counts[kind] = 0
+def _observe_fires(town: Town, flames: Flames, brigades: int, buffer: ObservationBuffer) -> None:
+    values = buffer.values
+    for kind in range(len(buffer.counts)):
+        buffer.counts[kind] = 0
     for index, fieryness in enumerate(flames.fieryness):
         if is_burning(fieryness):
-            building, lie = town.buildings[index], town.lies[index]
-            row = _add_row(sight, FIRE, index)
+            building, features = town.buildings[index], town.features[index]
+            row = _add_row(buffer, FIRE, index)
             values[_FIERYNESS, row], values[_TIME, row] = fieryness, flames.burning_time[index]
             values[_FIRE_AREA, row], values[_FIRE_MATERIAL, row] = building.area, building.material
             values[_BRIGADES, row], values[_FLARE_TIME, row] = brigades, flames.flare_time[index]
-            values[_FIRE_WALLS, row], values[_REFUGE_DISTANCE, row] = lie.walls, lie.refuge_distance
+            values[_FIRE_WALLS, row], values[_REFUGE_DISTANCE, row] = (
+                features.walls,
+                features.refuge_distance,
+            )
 
 
 @kernel
-def _forget_rows(sight: Sight) -> None:
-    for index in range(len(sight.rows)):
-        sight.rows[index] = -1
+def _clear_rows(buffer: ObservationBuffer) -> None:
+    for index in range(len(buffer.rows)):
+        buffer.rows[index] = -1
 
 
 @kernel
-def _see_neighbours(town: Town, flames: Flames, sight: Sight) -> None:
+def _observe_neighbours(town: Town, flames: Flames, buffer: ObservationBuffer) -> None:
     """Link each fire with its burning and its unburned neighbours, the nearest first."""
-    rows, values, fires = sight.rows, sight.values, sight.subjects[FIRE, : sight.counts[FIRE]]
-    _forget_rows(sight)
+    rows, values, fires = buffer.rows, buffer.values, buffer.subjects[FIRE, : buffer.counts[FIRE]]
+    _clear_rows(buffer)
     for fire, building in enumerate(fires):
         rows[building] = fire
     for fire, building in enumerate(fires):
         for neighbour in neighbours_of(town, building):
             index = neighbour.building
             if is_burning(flames.fieryness[index]):
-                link = _add_link(sight, _FIRE_PAIR, fire, rows[index])
+                link = _add_link(buffer, _FIRE_PAIR, fire, rows[index])
                 values[_FIRE_DISTANCE, link] = neighbour.distance
             elif is_unburned(flames.fieryness[index]):
                 if rows[index] < 0:
-                    rows[index] = _add_row(sight, _UNBURNED, index)
+                    rows[index] = _add_row(buffer, _UNBURNED, index)
                     values[_AREA, rows[index]] = town.buildings[index].area
                     values[_MATERIAL, rows[index]] = town.buildings[index].material
-                link = _add_link(sight, _EXPOSURE, fire, rows[index])
+                link = _add_link(buffer, _EXPOSURE, fire, rows[index])
                 values[_DISTANCE, link] = neighbour.distance
                 values[_VIEW_FACTOR, link] = neighbour.view_factor
 
 
 @kernel
-def _see_sightlines(town: Town, flames: Flames, sight: Sight) -> None:
+def _observe_sightlines(town: Town, flames: Flames, buffer: ObservationBuffer) -> None:
     """Link each fire with the unburned buildings that it shines on, however far they are."""
-    rows, values = sight.rows, sight.values
-    _forget_rows(sight)
-    for fire, building in enumerate(sight.subjects[FIRE, : sight.counts[FIRE]]):
+    rows, values = buffer.rows, buffer.values
+    _clear_rows(buffer)
+    for fire, building in enumerate(buffer.subjects[FIRE, : buffer.counts[FIRE]]):
         values[_VIEW_OF_FIRES, fire] = values[_VIEW_OF_DOUSED, fire] = 0
         for line in sightlines_of(town, building):
             fieryness = flames.fieryness[line.building]
             if is_unburned(fieryness):
                 if rows[line.building] < 0:
-                    rows[line.building] = _add_exposed(town, flames, sight, line.building)
-                link = _add_link(sight, _SIGHTLINE, fire, rows[line.building])
+                    rows[line.building] = _add_exposed(town, flames, buffer, line.building)
+                link = _add_link(buffer, _SIGHTLINE, fire, rows[line.building])
                 values[_VIEW, link] = line.view_factor
             elif is_burning(fieryness):
                 values[_VIEW_OF_FIRES, fire] += line.view_factor
@@ -230,24 +240,24 @@ def _see_sightlines(town: Town, flames: Flames, sight: Sight) -> None:
 
 
 @kernel
-def _add_exposed(town: Town, flames: Flames, sight: Sight, index: int) -> int:
-    row, values = _add_row(sight, _EXPOSED, index), sight.values
-    building, lie, onward = town.buildings[index], town.lies[index], 0.0
+def _add_exposed(town: Town, flames: Flames, buffer: ObservationBuffer, index: int) -> int:
+    row, values = _add_row(buffer, _EXPOSED, index), buffer.values
+    building, features, onward = town.buildings[index], town.features[index], 0.0
     for line in sightlines_of(town, index):
         onward += line.view_factor * is_unburned(flames.fieryness[line.building])
     values[_EXPOSED_AREA, row], values[_EXPOSED_MATERIAL, row] = building.area, building.material
-    values[_EXPOSED_WALLS, row], values[_SURROUNDINGS, row] = lie.walls, lie.surroundings
+    values[_EXPOSED_WALLS, row], values[_SURROUNDINGS, row] = features.walls, features.surroundings
     values[_ONWARD_VIEW, row] = onward
     return row
 
 
 @kernel
-def _see_sites(town: Town, flames: Flames, sight: Sight) -> None:
+def _observe_sites(town: Town, flames: Flames, buffer: ObservationBuffer) -> None:
     """Link each fire, in order, with its site. A site's subject is its first fire."""
-    label_sites(town, flames, sight.rows, sight.waiting)
-    for fire, building in enumerate(sight.subjects[FIRE, : sight.counts[FIRE]]):
-        site = sight.rows[building]
-        if site == sight.counts[SITE]:
-            sight.values[_SITE_FIRES, _add_row(sight, SITE, building)] = 0
-        sight.values[_SITE_FIRES, site] += 1
-        _add_link(sight, MEMBER, site, fire)
+    label_sites(town, flames, buffer.rows, buffer.scratch)
+    for fire, building in enumerate(buffer.subjects[FIRE, : buffer.counts[FIRE]]):
+        site = buffer.rows[building]
+        if site == buffer.counts[SITE]:
+            buffer.values[_SITE_FIRES, _add_row(buffer, SITE, building)] = 0
+        buffer.values[_SITE_FIRES, site] += 1
+        _add_link(buffer, MEMBER, site, fire)

@@ -19,7 +19,7 @@ RANGE = 30.0
 SPEED = 333.0
 """How far a brigade drives in a cycle, in metres. A blocked road takes a cycle more."""
 
-_STATE = record(goal="i8", number="i8", waiting="i8")
+_STATE = record(goal="i8", number="i8", heap_size="i8")
 _VISIT = record(cycles="f8", towards="i4", search="i4")
 WAYPOINT = record(cycles="f8", node="i8")
 """A node, and the cycles from it to the goal."""
@@ -153,15 +153,15 @@ def find_route(roads: Roads, search: Search, start: int, goal: int, route: Recor
     """Write the waypoints from ``start`` to a goal that it is connected to."""
     state = search.state[0]
     if state.goal != goal:
-        state.goal, state.number, state.waiting = goal, state.number + 1, 0
+        state.goal, state.number, state.heap_size = goal, state.number + 1, 0
         for stand in roads.stands[roads.first_stands[goal] : roads.first_stands[goal + 1]]:
-            _offer(search, stand, 0.0, -1)
-    while state.waiting and search.heap[0].cycles < _best_known(search, start):
+            _relax(search, stand, 0.0, -1)
+    while state.heap_size and search.heap[0].cycles < _best_known(search, start):
         cycles, node = search.heap[0].cycles, search.heap[0].node
         _pop(search)
         if cycles == search.visits[node].cycles:  # or else a quicker way has been found since
             for exit_ in range(roads.first_exits[node], roads.first_exits[node + 1]):
-                _offer(search, roads.exits[exit_], cycles + roads.exit_cycles[exit_], node)
+                _relax(search, roads.exits[exit_], cycles + roads.exit_cycles[exit_], node)
     node, step = start, 0
     while node >= 0:
         route[step].node, route[step].cycles = node, search.visits[node].cycles
@@ -175,14 +175,14 @@ def _best_known(search: Search, node: int) -> float:
 
 
 @kernel
-def _offer(search: Search, node: int, cycles: float, towards: int) -> None:
+def _relax(search: Search, node: int, cycles: float, towards: int) -> None:
     """Take note of a way from a node, if it is the best so far."""
     if cycles >= _best_known(search, node):
         return
     state, visit, heap = search.state[0], search.visits[node], search.heap
     visit.cycles, visit.towards, visit.search = cycles, towards, state.number
-    place = state.waiting
-    state.waiting += 1
+    place = state.heap_size
+    state.heap_size += 1
     while place and heap[(place - 1) >> 1].cycles > cycles:
         heap[place] = heap[(place - 1) >> 1]
         place = (place - 1) >> 1
@@ -192,8 +192,8 @@ def _offer(search: Search, node: int, cycles: float, towards: int) -> None:
 @kernel
 def _pop(search: Search) -> None:
     state, heap = search.state[0], search.heap
-    state.waiting -= 1
-    last, place, child = state.waiting, 0, 1
+    state.heap_size -= 1
+    last, place, child = state.heap_size, 0, 1
     while child < last:
         child += heap[child + 1].cycles < heap[child].cycles
         if heap[child].cycles >= heap[last].cycles:

@@ -10,7 +10,7 @@ from mesa_layered.rescue.city import City
 from mesa_layered.rescue.fire import EPISODE, Fire
 
 # The search for a fire that grows large enough may burn so many buildings, counted once a try.
-_EFFORT = 1_000_000
+_SEARCH_BUDGET = 1_000_000
 _FEWEST_TRIES = 50
 
 
@@ -51,7 +51,7 @@ def _grow(city: City, seed: int, site_size: int, sites: int, training: bool) -> 
             fires[row] = fire
         if len(fires) == sites:
             return functools.reduce(Fire.join, fires.values())
-        if tries >= sites * max(_FEWEST_TRIES, _EFFORT // len(city.buildings)):
+        if tries >= sites * max(_FEWEST_TRIES, _SEARCH_BUDGET // len(city.buildings)):
             break
     if fires:
         raise FireTooSmallError(

@@ -17,7 +17,7 @@ from mesa_layered.rescue.roads import reachable_buildings
 
 _NEIGHBOUR = record(building="i8", distance="f8", view_factor="f8")
 _SIGHTLINE = record(building="i8", view_factor="f8")
-_LIE = record(walls="f8", refuge_distance="f8", surroundings="f8")
+_BUILDING_FEATURES = record(walls="f8", refuge_distance="f8", surroundings="f8")
 
 _FAINTEST_VIEW = 0.003
 _BLOCK, _SURROUNDING_BLOCKS = 25.0, 7  # metres, and blocks along each side of the surroundings
@@ -45,7 +45,7 @@ class Town(NamedTuple):
     neighbours: Records
     first_sightlines: Indices
     sightlines: Records
-    lies: Records
+    features: Records
 
 
 @functools.lru_cache(maxsize=4)
@@ -68,7 +68,7 @@ def town_of(city: City) -> Town:
         firsts,
         neighbours,
         *_sightlines(city),
-        _lies(city),
+        _building_features(city),
     )
 
 
@@ -81,17 +81,19 @@ def _sightlines(city: City) -> tuple[Indices, Records]:
     return views.indptr.astype(np.uint32), lines
 
 
-def _lies(city: City) -> Records:
-    buildings, lies = city.buildings, np.zeros(len(city.buildings), _LIE)
-    lies["walls"] = np.add.reduceat(city.wall_lengths, city.first_corners[:-1])
+def _building_features(city: City) -> Records:
+    buildings, features = city.buildings, np.zeros(len(city.buildings), _BUILDING_FEATURES)
+    features["walls"] = np.add.reduceat(city.wall_lengths, city.first_corners[:-1])
     if buildings["refuge"].any():
-        lies["refuge_distance"], _ = KDTree(city.centres[buildings["refuge"]]).query(city.centres)
+        features["refuge_distance"], _ = KDTree(city.centres[buildings["refuge"]]).query(
+            city.centres
+        )
     blocks = ((city.centres - city.centres.min(axis=0)) // _BLOCK).astype(int)
     floors = np.zeros(blocks.max(axis=0) + 1)
     np.add.at(floors, tuple(blocks.T), buildings["area"] * ~buildings["fireproof"] / _BLOCK**2)
     around = ndimage.uniform_filter(floors, _SURROUNDING_BLOCKS, mode="constant")
-    lies["surroundings"] = around[tuple(blocks.T)]
-    return lies
+    features["surroundings"] = around[tuple(blocks.T)]
+    return features
 
 
 @view
@@ -132,7 +134,7 @@ def threatens(town: Town, flames: Flames, building: int, within: float) -> bool:
 
 
 @kernel
-def label_sites(town: Town, flames: Flames, sites: Rows, waiting: Rows) -> int:
+def label_sites(town: Town, flames: Flames, sites: Rows, pending: Rows) -> int:
     """Number the sites in the order of their first fires, label their buildings, and count them.
 
     A site is the fires that neighbours join which have been alight, so a ring round ashes is one.
@@ -142,13 +144,13 @@ def label_sites(town: Town, flames: Flames, sites: Rows, waiting: Rows) -> int:
     count = 0
     for first, fieryness in enumerate(flames.fieryness):
         if is_burning(fieryness) and sites[first] < 0:
-            sites[first], waiting[0], left = count, first, 1
+            sites[first], pending[0], left = count, first, 1
             while left:
                 left -= 1
-                for neighbour in neighbours_of(town, waiting[left]):
+                for neighbour in neighbours_of(town, pending[left]):
                     other = neighbour.building
                     if sites[other] < 0 and not is_unburned(flames.fieryness[other]):
-                        sites[other], waiting[left] = count, other
+                        sites[other], pending[left] = count, other
                         left += 1
             count += 1
     return count

@@ -59,14 +59,20 @@ class PursuitEnv(TeamEnv):
         for array, fresh in zip(self._world, self._fresh, strict=True):
             array[...] = fresh
         games = self._world.games
-        games["scenario"], games["placed"], games["testing"] = self._begin(seed), False, True
-        return self._each(self._play(0)[0]), self._infos()
+        games["scenario"], games["placed"], games["testing"] = (
+            self._start_episode(seed),
+            False,
+            True,
+        )
+        return self._by_agent(self._play(0)[0]), self._infos()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, ...]:
         """Play a cycle."""
-        self._world.bodies["move"][: len(self._rewards)] = self._read(actions)
-        seen, (over, captured) = self._play(1)
-        return self._outcome(seen, self._rewards.tolist(), captured, over and not captured)
+        self._world.bodies["move"][: len(self._rewards)] = self._read_actions(actions)
+        observations, (over, captured) = self._play(1)
+        return self._step_result(
+            observations, self._rewards.tolist(), captured, over and not captured
+        )
 
     def state(self) -> NDArray[np.float32]:
         """Return the x and y of each predator, of the prey and of each obstacle."""
@@ -82,11 +88,11 @@ class PursuitEnv(TeamEnv):
         return cells.repeat(scale, axis=0).repeat(scale, axis=1)
 
     def _play(self, cycles: int) -> tuple[Any, tuple[bool, bool]]:
-        seen = np.empty((len(self._rewards), 4 + N_MOVES), np.float32)
-        return seen, _play_and_look(*self._world, cycles, seen, self._rewards)
+        observations = np.empty((len(self._rewards), 4 + N_MOVES), np.float32)
+        return observations, _play_and_observe(*self._world, cycles, observations, self._rewards)
 
 
-class _Outsiders(NamedTuple):
+class _ExternalPlayers(NamedTuple):
     """Predators whose moves have been set already."""
 
     unused: int
@@ -105,17 +111,22 @@ class _Outsiders(NamedTuple):
 
 
 @kernel
-def _play_and_look(
-    games: Records, bodies: Records, cells: Records, cycles: int, seen: NDArray, rewards: Floats
+def _play_and_observe(
+    games: Records,
+    bodies: Records,
+    cells: Records,
+    cycles: int,
+    observations: NDArray,
+    rewards: Floats,
 ) -> tuple[bool, bool]:
     """Return whether the run is over, and whether by a capture."""
     world = World(games, bodies, cells)
     set_out(world)
-    play(world, _Outsiders(0), cycles, -1)
+    play(world, _ExternalPlayers(0), cycles, -1)
     for index in range(len(rewards)):
         rewards[index] = bodies[index].reward
-        seen[index, 0], seen[index, 1] = prey_offset(world, index)
-        seen[index, 2], seen[index, 3] = teammate_offset(world, index)
+        observations[index, 0], observations[index, 1] = prey_offset(world, index)
+        observations[index, 2], observations[index, 3] = teammate_offset(world, index)
         for move in range(N_MOVES):
-            seen[index, 4 + move] = is_free(world, index, move)
+            observations[index, 4 + move] = is_free(world, index, move)
     return games[0].run > 0, games[0].score.captures > 0

@@ -20,7 +20,7 @@ _PIXELS = 512
 _COLOURS = ("#CCCCCC", "#F0E442", "#E69F00", "#D55E00", *["#56B4E9"] * 4, "#333333")
 
 
-class _Commanded(FireBrigadeAgent):
+class _ExternalBrigade(FireBrigadeAgent):
     order = 0
 
     def decide(self) -> Move | Extinguish | None:
@@ -45,7 +45,7 @@ class RescueEnv(TeamEnv):
             checks.one_of("setting", name, _SETTINGS)
         self._settings: dict[str, Any] = settings | {
             "policy": "none",
-            "brigade_class": _Commanded,
+            "brigade_class": _ExternalBrigade,
             "cycles_per_step": 1,
         }
         self.model = model = RescueModel(**self._settings, rng=0)
@@ -66,23 +66,23 @@ class RescueEnv(TeamEnv):
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[Any, Any]:
         """Start the scenario that a `RescueModel` has for the same seed."""
-        self.model = RescueModel(**self._settings, rng=self._begin(seed))
-        return self._each(self._look()), self._infos()
+        self.model = RescueModel(**self._settings, rng=self._start_episode(seed))
+        return self._by_agent(self._observe()), self._infos()
 
     def step(self, actions: Mapping[str, Any]) -> tuple[Any, ...]:
         """Play a cycle."""
         model = self.model
-        for brigade, order in zip(model.brigades, self._read(actions), strict=True):
+        for brigade, order in zip(model.brigades, self._read_actions(actions), strict=True):
             brigade.order = order  # type: ignore[attr-defined]
         before = model.metrics["score"]
         model.step()
         rewards = itertools.repeat(model.metrics["score"] - before)
-        return self._outcome(self._look(), rewards, False, not model.running)
+        return self._step_result(self._observe(), rewards, False, not model.running)
 
     def state(self) -> NDArray[np.float32]:
         """Return each brigade's x, y and water, and then what all of them see of the buildings."""
-        seen = self._look()
-        return np.concatenate([seen[:, :3].ravel(), seen[0, 3:]])
+        observations = self._observe()
+        return np.concatenate([observations[:, :3].ravel(), observations[0, 3:]])
 
     def _draw(self) -> NDArray[np.uint8]:
         city = self.model.city
@@ -100,7 +100,7 @@ class RescueEnv(TeamEnv):
             pen.ellipse((x - 4, y - 4, x + 4, y + 4), "#009E73", "black")
         return np.array(picture)
 
-    def _look(self) -> NDArray[np.float32]:
+    def _observe(self) -> NDArray[np.float32]:
         own = [(*brigade.location, brigade.water) for brigade in self.model.brigades]
         flames = np.tile(np.concatenate(self.model.flames[:2]), (len(own), 1))
         return np.hstack([own, flames], dtype=np.float32)

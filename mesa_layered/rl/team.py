@@ -57,7 +57,7 @@ class TeamEnv(ParallelEnv):
     def _draw(self) -> NDArray[np.uint8]:
         raise NotImplementedError
 
-    def _begin(self, seed: int | None) -> int:
+    def _start_episode(self, seed: int | None) -> int:
         """Start an episode, and return its seed. Without one, go on from the last."""
         self.agents = list(self.possible_agents)
         if seed is None:
@@ -66,7 +66,7 @@ class TeamEnv(ParallelEnv):
         self._rng = checks.generator(seed)
         return int(seed)
 
-    def _read(self, actions: Mapping[str, Any]) -> list[int]:
+    def _read_actions(self, actions: Mapping[str, Any]) -> list[int]:
         if not self.agents:
             raise ValueError("No episode is under way. Call reset() first.")
         try:
@@ -80,16 +80,19 @@ class TeamEnv(ParallelEnv):
             )
         return chosen
 
-    def _each(self, values: Iterable[Any]) -> dict[str, Any]:
+    def _by_agent(self, values: Iterable[Any]) -> dict[str, Any]:
         return dict(zip(self.possible_agents, values))  # noqa: B905  # values may run on
 
     def _infos(self) -> dict[str, dict[str, Any]]:
         return {agent: {} for agent in self.possible_agents}
 
-    def _outcome(
-        self, seen: Any, rewards: Iterable[float], ended: bool, cut: bool
+    def _step_result(
+        self, observations: Any, rewards: Iterable[float], terminated: bool, truncated: bool
     ) -> tuple[Any, ...]:
-        if ended or cut:
+        if terminated or truncated:
             self.agents = []
-        flags = dict.fromkeys(self.possible_agents, ended), dict.fromkeys(self.possible_agents, cut)
-        return self._each(seen), self._each(rewards), *flags, self._infos()
+        flags = (
+            dict.fromkeys(self.possible_agents, terminated),
+            dict.fromkeys(self.possible_agents, truncated),
+        )
+        return self._by_agent(observations), self._by_agent(rewards), *flags, self._infos()

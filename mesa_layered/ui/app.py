@@ -15,7 +15,7 @@ from mesa_layered._core import checks
 from mesa_layered.ui.compare_page import ComparePage
 from mesa_layered.ui.fields import Field
 from mesa_layered.ui.markup import style_sheet
-from mesa_layered.ui.model_page import FilmPage, ModelPage
+from mesa_layered.ui.model_page import ModelPage, ReplayPage
 from mesa_layered.ui.page import Page
 from mesa_layered.ui.pursuit import PursuitPage
 from mesa_layered.ui.rescue import RescuePage
@@ -24,7 +24,7 @@ from mesa_layered.ui.world_page import Frame, WorldPage
 
 Tell: TypeAlias = Callable[..., None]
 
-_NOTHING_YET = Frame([], 0, "", "", "", "")
+_EMPTY_FRAME = Frame([], 0, "", "", "", "")
 _pages: Any = solara.create_context({})
 
 
@@ -79,17 +79,17 @@ def World(name: str) -> None:
     """The page of one model."""
     page: WorldPage[Any] = solara.use_context(_pages)[name]
     tell = _use_page(page)
-    progress, show = page.worker.progress, page.show  # in this order, or the last news is missed
-    frame = page.frame(show) if show else _NOTHING_YET
-    timeline = {"cycle": show and show.cycle, "last": show and show.last_cycle, "hold": frame.hold}
+    progress, view = page.worker.progress, page.view  # in this order, or the last news is missed
+    frame = page.frame(view) if view else _EMPTY_FRAME
+    timeline = {"cycle": view and view.cycle, "last": view and view.last_cycle, "hold": frame.hold}
     with solara.Div(classes=["ml-page"]):
         with solara.Div(classes=["ml-settings"]):
             _form(page, page.fields(), "set", tell)
         with solara.Div(classes=["ml-centre"]):
             _html(frame.caption, "ml-caption")
             Stage(
-                scene=show.scene if show else "",
-                focus=show and show.focus,
+                scene=view.scene if view else "",
+                focus=view and view.focus,
                 picture=json.dumps(frame.panes),
                 event_tell=tell,
             )
@@ -97,7 +97,7 @@ def World(name: str) -> None:
             Player(timeline=timeline | {"answered": page.answered}, event_tell=tell)
         with solara.Div(classes=["ml-side", "ml-panel"]):
             _html(frame.charts, "ml-charts")
-            _form(page, show.fields() if show else [], "view", tell)
+            _form(page, view.fields() if view else [], "view", tell)
             if isinstance(page, RescuePage):
                 RuleEditor(systems=page.fuzzy_systems(), event_tell=tell)
             _html(frame.inspector, "ml-inspector")
@@ -137,7 +137,7 @@ def app_routes(*pages: ModelPage, papers: bool = True) -> list[solara.Route]:
     worlds: list[tuple[str, str, Callable[[], WorldPage[Any]]]] = []
     if papers:
         worlds = [("pursuit", "Pursuit", PursuitPage), ("rescue", "Rescue", RescuePage)]
-    worlds += [(page.path, page.name, functools.partial(FilmPage, page)) for page in pages]
+    worlds += [(page.path, page.name, functools.partial(ReplayPage, page)) for page in pages]
     if not worlds or len({"compare", *(path for path, _, _ in worlds)}) <= len(worlds):
         raise ValueError("The app needs one page or more, each with a name of its own.")
 

@@ -32,7 +32,7 @@ class Chart:
         curves: Sequence[tuple[str, ArrayLike, ArrayLike]],
         end: float = 1,
     ) -> None:
-        points = [_thinned(xs, ys) for _, xs, ys in curves]
+        points = [_downsampled(xs, ys) for _, xs, ys in curves]
         x, y = np.hstack([np.zeros((2, 1)), *points])
         self._end = max(end, x.max())
         ticks = _ticks(y.min(), y.max() if y.max() > y.min() else y.min() + 1, whole=False)
@@ -60,7 +60,7 @@ class Chart:
         return np.round(_LEFT + (_RIGHT - _LEFT) * np.asarray(x) / self._end, 1)
 
 
-def _thinned(xs: ArrayLike, ys: ArrayLike) -> np.ndarray:
+def _downsampled(xs: ArrayLike, ys: ArrayLike) -> np.ndarray:
     """Return the finite points, as means of blocks if there are more than a chart can show."""
     points = np.array([xs, ys], float)
     points = points[:, np.isfinite(points).all(axis=0)]

@@ -27,7 +27,7 @@ from mesa_layered.ui.worker import Progress, Report
 from mesa_layered.ui.world_page import Frame, WorldPage
 
 _MOST_PICTURES = 600
-_GLIMPSE = 45  # cycles of a film that are played before a newer one takes its place
+_PREVIEW_CYCLES = 45  # cycles of a film that are played before a newer one takes its place
 _CHART_SECONDS = 0.3
 
 
@@ -101,8 +101,8 @@ class _Stage(NamedTuple):
     learned: PolicyState
 
 
-class FilmShow:
-    """See `Show`. Until the user picks a stage of the training, it keeps up with it."""
+class ReplayView:
+    """See `View`. Until the user picks a stage of the training, it keeps up with it."""
 
     focus = (0.0, 0.0, 0.0)
     cycle: int
@@ -120,7 +120,7 @@ class FilmShow:
         self._replay(self._stages[0])
 
     def frame(self) -> Frame:
-        """See `Show`."""
+        """See `View`."""
         shown = [film[min(self.cycle, len(film) - 1)] for film in self._stage.films]
         named = list(zip(self.setup.shown, shown, strict=True))
         return Frame(
@@ -133,29 +133,29 @@ class FilmShow:
         )
 
     def fields(self) -> list[Field]:
-        """See `Show`."""
+        """See `View`."""
         steps = [stage.steps for stage in self._stages]
         label = f"Replay after step {self._stage.steps:,}"
         return [Slider("stage", label, steps.index(self._stage.steps), 0, len(steps) - 1)]
 
-    def view(self, name: str, value: Any) -> None:
-        """See `Show`."""
+    def set_control(self, name: str, value: Any) -> None:
+        """See `View`."""
         self._following = False
         self._replay(self._stages[value])
 
     def advance(self, cycles: int) -> None:
-        """See `Show`."""
-        has_seen_enough = self.cycle + cycles >= min(_GLIMPSE, self.last_cycle)
-        if self._following and has_seen_enough and self._stage is not self._stages[-1]:
+        """See `View`."""
+        preview_is_over = self.cycle + cycles >= min(_PREVIEW_CYCLES, self.last_cycle)
+        if self._following and preview_is_over and self._stage is not self._stages[-1]:
             self._replay(self._stages[-1])
         else:
             self.cycle = min(self.cycle + cycles, self.last_cycle)
 
     def click(self, pane: int, x: float, y: float) -> None:
-        """See `Show`. A film has nothing to select."""
+        """See `View`. A film has nothing to select."""
 
     def work(self, report: Report) -> None:
-        """See `Show`."""
+        """See `View`."""
         drawn = time.monotonic()
         while self._is_running():
             report(Progress(f"Training, step {self._steps + 1:,}"))
@@ -167,7 +167,7 @@ class FilmShow:
             time.sleep(min(time.monotonic() - start, 0.05))  # compiled code holds Python's lock
 
     def trained_model(self) -> mesa.Model:
-        """See `Show`. It is as in the film that is shown, or else in the newest."""
+        """See `View`. It is as in the film that is shown, or else in the newest."""
         model = self.setup.model(self.setup.policy)
         load_state(model, (self._stages[-1] if self._following else self._stage).learned)
         return model
@@ -211,7 +211,7 @@ class FilmShow:
         self._charts = "".join(chart.draw() for chart in charts)
 
 
-class FilmPage(WorldPage[FilmShow]):
+class ReplayPage(WorldPage[ReplayView]):
     """The page that a `ModelPage` describes."""
 
     def __init__(self, page: ModelPage) -> None:
@@ -229,6 +229,6 @@ class FilmPage(WorldPage[FilmShow]):
         """See `WorldPage`."""
         return f"{os.path.relpath(inspect.getfile(self._page.model))}:{self._page.model.__name__}"
 
-    def make_show(self, setup: Setup, earlier: FilmShow | None) -> FilmShow:
+    def make_view(self, setup: Setup, earlier: ReplayView | None) -> ReplayView:
         """See `WorldPage`."""
-        return FilmShow(self._page, setup)
+        return ReplayView(self._page, setup)

@@ -49,7 +49,7 @@ class Page:
 
     def refuse(self, error: Exception) -> None:
         """Say why something was not done."""
-        message = self.uploads.as_named(str(error))
+        message = self.uploads.hide_folders(str(error))
         for field in self.fields():
             message = message.replace(f"{field.name}=", f"{field.label} = ")
         self.message = message

@@ -45,7 +45,7 @@ class Uploads:
             return sent
         raise ValueError("That folder holds no map. Choose one with map.gml, or with building.bin.")
 
-    def as_named(self, message: str) -> str:
+    def hide_folders(self, message: str) -> str:
         """Name the files in a message as the user knows them."""
         for number in range(1, self._count + 1):
             message = message.replace(f"{self.root / f'upload-{number}'}{os.sep}", "")

@@ -20,7 +20,7 @@ Report: TypeAlias = Callable[[Progress], None]
 Job: TypeAlias = Callable[[Report], None]
 
 
-class _Dropped(BaseException):
+class _Cancelled(BaseException):
     """Ends a job. It is no `Exception`, so that nothing on the way takes it for a failure."""
 
 
@@ -57,7 +57,7 @@ class Worker:
             pass
 
     def _run(self, job: Job, first: Progress) -> None:
-        with self._running, contextlib.suppress(_Dropped):
+        with self._running, contextlib.suppress(_Cancelled):
             self._report(first)
             try:
                 job(self._report)
@@ -70,5 +70,5 @@ class Worker:
     def _report(self, progress: Progress | None) -> None:
         with self._changing:
             if threading.current_thread() is not self._latest:
-                raise _Dropped
+                raise _Cancelled
             self.progress = progress

@@ -36,7 +36,7 @@ class Frame(NamedTuple):
     appendix: str = ""
 
 
-class Show(Protocol):
+class View(Protocol):
     """What a setup gives to watch.
 
     Attributes:
@@ -55,7 +55,7 @@ class Show(Protocol):
     def fields(self) -> list[Field]:
         """Return the controls that change the view, and not the setup."""
 
-    def view(self, name: str, value: Any) -> None:
+    def set_control(self, name: str, value: Any) -> None:
         """Set one of those."""
 
     def advance(self, cycles: int) -> None:
@@ -71,10 +71,10 @@ class Show(Protocol):
         """Return a model with what the first policy has learned."""
 
 
-WorldShow = TypeVar("WorldShow", bound=Show)
+WorldView = TypeVar("WorldView", bound=View)
 
 
-class WorldPage(Page, Generic[WorldShow]):
+class WorldPage(Page, Generic[WorldView]):
     """Keeps showing the last setup that worked, while it gets the next one ready.
 
     Attributes:
@@ -93,7 +93,7 @@ class WorldPage(Page, Generic[WorldShow]):
     def __init__(self, setup: Setup) -> None:
         super().__init__()
         self.setup = self._first_setup = setup
-        self.show: WorldShow | None = None
+        self.view: WorldView | None = None
         self.answered = 0
 
     @property
@@ -101,7 +101,7 @@ class WorldPage(Page, Generic[WorldShow]):
         """What the command line calls the model."""
         return self.name
 
-    def make_show(self, setup: Setup, earlier: WorldShow | None) -> WorldShow:
+    def make_view(self, setup: Setup, earlier: WorldView | None) -> WorldView:
         """Get a setup ready to watch, keeping what still holds of the earlier one."""
         raise NotImplementedError
 
@@ -125,7 +125,7 @@ class WorldPage(Page, Generic[WorldShow]):
 
     def open(self) -> None:
         """See `Page`."""
-        if self.show is None and self.worker.progress is None:
+        if self.view is None and self.worker.progress is None:
             self.change(self.setup, FIRST_TIME)
 
     def change(self, setup: Setup, text: str = "Getting ready.") -> None:
@@ -133,10 +133,10 @@ class WorldPage(Page, Generic[WorldShow]):
         self.setup, self.message = setup, ""
         self.worker.start(lambda report: self._prepare(setup, report), text)
 
-    def frame(self, show: WorldShow) -> Frame:
+    def frame(self, view: WorldView) -> Frame:
         """Draw a show, and linger on its end."""
-        frame = show.frame()
-        return frame._replace(hold=_LAST_HOLD) if show.cycle == show.last_cycle else frame
+        frame = view.frame()
+        return frame._replace(hold=_LAST_HOLD) if view.cycle == view.last_cycle else frame
 
     def file_name(self, policy: str) -> str:
         """Name the file that a policy is saved as."""
@@ -152,36 +152,36 @@ class WorldPage(Page, Generic[WorldShow]):
 
     def do_view(self, name: str, value: Any) -> None:
         """Change how the show is seen."""
-        for field in self.show.fields() if self.show else ():
-            if self.show and field.name == name:
-                self.show.view(name, field.check(value))
+        for field in self.view.fields() if self.view else ():
+            if self.view and field.name == name:
+                self.view.set_control(name, field.check(value))
 
     def do_advance(self, cycles: int, number: int = 0) -> None:
         """Go on, and after the last cycle start again."""
         self.answered = number
-        if (show := self.show) and show.cycle == show.last_cycle:
-            show.cycle = 0
-        elif show:
-            show.advance(checks.whole_number("cycles", cycles, 1))
+        if (view := self.view) and view.cycle == view.last_cycle:
+            view.cycle = 0
+        elif view:
+            view.advance(checks.whole_number("cycles", cycles, 1))
 
     def do_seek(self, cycle: int, number: int = 0) -> None:
         """Go to a cycle."""
         self.answered = number
-        if show := self.show:
-            show.cycle = min(checks.whole_number("cycle", cycle, 0), show.last_cycle)
+        if view := self.view:
+            view.cycle = min(checks.whole_number("cycle", cycle, 0), view.last_cycle)
 
     def do_click(self, pane: int, x: float, y: float) -> None:
         """Select what the user has clicked."""
-        if (show := self.show) and pane in range(len(show.setup.shown)):
-            show.click(pane, checks.number("x", x), checks.number("y", y))
+        if (view := self.view) and pane in range(len(view.setup.shown)):
+            view.click(pane, checks.number("x", x), checks.number("y", y))
 
     def do_save_policy(self) -> None:
         """Give the browser what the first policy has learned, as `train` would write it."""
-        if self.show is None:
+        if self.view is None:
             raise ValueError("There is no policy to save yet.")
-        path, policy = self.uploads.root / "policy.json", self.show.setup.policy
+        path, policy = self.uploads.root / "policy.json", self.view.setup.policy
         try:
-            save_policy(self.show.trained_model(), path)
+            save_policy(self.view.trained_model(), path)
         except ValueError:
             raise ValueError(f"{policy} is a script. Choose a policy that learns.") from None
         self.offer(self.file_name(policy), path.read_text("utf-8"))
@@ -194,25 +194,25 @@ class WorldPage(Page, Generic[WorldShow]):
             raise ValueError(f"Cannot load {path.name}: {base} is no policy of {self.name}.")
         assert policy.overrides.file
         policy = policy.but(file=policy.overrides.file._replace(source=path.name))
-        name = unused(path.name, setup.policies)
+        name = unique_name(path.name, setup.policies)
         policies = {**setup.policies, name: policy}
         self.change(setup.but(policies=policies, policy=name))
 
     def _prepare(self, setup: Setup, report: Report) -> None:
         try:
-            show = self.make_show(setup, self.show)
+            view = self.make_view(setup, self.view)
         except Exception as error:
             report(Progress(""))  # which ends here if the user has since chosen something else
-            self.setup = self.show.setup if self.show else self._first_setup
+            self.setup = self.view.setup if self.view else self._first_setup
             self.refuse(error)
         else:
             report(Progress(""))
-            self.show = show
-        if self.show:
-            self.show.work(report)
+            self.view = view
+        if self.view:
+            self.view.work(report)
 
 
-def unused(name: str, taken: Mapping[str, object]) -> str:
+def unique_name(name: str, taken: Mapping[str, object]) -> str:
     """Return a name, with a number if that keeps it from replacing another."""
     numbered = (f"{name} ({number})" for number in range(2, len(taken) + 3))
     return next(each for each in (name, *numbered) if each not in taken)

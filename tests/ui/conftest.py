@@ -31,8 +31,8 @@ class Visitor:
         return self.do(command)
 
     def frame(self):
-        frame = self.page.frame(self.page.show)
-        json.dumps([frame, [field.to_data() for field in self.page.show.fields()]], allow_nan=False)
+        frame = self.page.frame(self.page.view)
+        json.dumps([frame, [field.to_data() for field in self.page.view.fields()]], allow_nan=False)
         return frame
 
 

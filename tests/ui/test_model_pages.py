@@ -4,7 +4,7 @@ import pytest
 
 from mesa_layered.ui import Number, Picture, app_routes
 from mesa_layered.ui.compare_page import ComparePage
-from mesa_layered.ui.model_page import FilmPage
+from mesa_layered.ui.model_page import ReplayPage
 from models.keepaway.page import KEEPAWAY
 from models.pole_balancing.page import DOUBLE_POLE, TEAM_POLE
 from tests.ui.conftest import Visitor, visit
@@ -17,7 +17,7 @@ def open_page():
     visits = []
 
     def open_one(page, **changes):
-        visits.append(visit(FilmPage(dataclasses.replace(page, **changes))))
+        visits.append(visit(ReplayPage(dataclasses.replace(page, **changes))))
         return next(visits[-1])
 
     yield open_one
@@ -30,7 +30,7 @@ def test_filming_does_not_disturb_the_training(open_page, page, policy):
     visitor = open_page(page, policy=policy, settings=SHORT)
     unwatched = page.model(policy=policy, rounds=3, episodes=10, rng=0)
     unwatched.run_model()
-    watched = visitor.page.show.trained_model()
+    watched = visitor.page.view.trained_model()
     knowledge = [
         [
             x.learner.to_data()["genes" if policy == "td" else "subpopulations"]
@@ -45,7 +45,7 @@ def test_filming_does_not_disturb_the_training(open_page, page, policy):
 
 def test_each_stage_of_the_training_can_be_replayed_beside_another_policy(open_page):
     visitor = open_page(KEEPAWAY, settings=SHORT).set(beside="random")
-    assert visitor.page.show.fields()[0].most == 2  # after steps 1, 2 and 3
+    assert visitor.page.view.fields()[0].most == 2  # after steps 1, 2 and 3
     first = visitor.do("view", name="stage", value=0).do("seek", cycle=300).frame()
     last = visitor.do("view", name="stage", value=2).do("seek", cycle=300).frame()
     assert [title.split(" · ")[0] for title, _ in last.panes] == ["stack-together", "random"]

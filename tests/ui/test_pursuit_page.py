@@ -5,7 +5,7 @@ import pytest
 
 from mesa_layered import load_policy
 from mesa_layered.pursuit import PursuitModel
-from mesa_layered.ui.pursuit import show
+from mesa_layered.ui.pursuit import view
 
 ARROWS = {"↑": (0, 1), "←": (-1, 0), "↓": (0, -1), "→": (1, 0)}
 
@@ -67,7 +67,7 @@ def test_any_predator_can_be_asked_in_any_cycle(pursuit):
 def test_play_stops_at_each_capture_that_the_model_makes(pursuit):
     pursuit.set(policy="careful-auction")
     holds = 0
-    while pursuit.do("advance", cycles=240).page.show.cycle < 600:
+    while pursuit.do("advance", cycles=240).page.view.cycle < 600:
         holds += bool(pursuit.frame().hold)
     plain = PursuitModel(policy="careful-auction", generations=1, test_runs=0, rng=0)
     plain.run_model()
@@ -97,6 +97,6 @@ def test_closing_the_page_stops_the_training(pursuit, monkeypatch):
         if len(generations) == 3:
             pursuit.page.close()
 
-    monkeypatch.setattr(show, "Progress", close_at_the_third)
+    monkeypatch.setattr(view, "Progress", close_at_the_third)
     pursuit.set(generations=2000)
     assert len(generations) == 3

@@ -1,7 +1,7 @@
 import pytest
 
 from mesa_layered.rescue import RescueModel
-from mesa_layered.ui.rescue import picture, show
+from mesa_layered.ui.rescue import picture, view
 
 
 def plain_model(cycles, **settings):
@@ -96,7 +96,7 @@ def test_edited_rules_run_beside_the_original_and_bad_ones_are_refused(rescue):
 def test_a_real_map_loads_and_a_bad_one_loses_nothing(rescue, outside, monkeypatch):
     page = rescue.set(policy="sector").page
     files = {f"Kobe/{x.name}": x.read_bytes() for x in (outside / "maps/Kobe").iterdir()}
-    first = page.show
+    first = page.view
     for bad, words in (
         ({}, "holds no map"),
         ({"Kobe/node.bin": b""}, "Kobe is not a RoboCup Rescue map"),
@@ -104,9 +104,9 @@ def test_a_real_map_loads_and_a_bad_one_loses_nothing(rescue, outside, monkeypat
     ):
         assert words in rescue.upload("load_map", bad).page.message
         assert str(page.uploads.root) not in page.message
-        assert (page.show, page.setup) == (first, first.setup)
+        assert (page.view, page.setup) == (first, first.setup)
     with monkeypatch.context() as patch:
-        patch.setattr(show, "MAX_BUILDINGS", 10)
+        patch.setattr(view, "MAX_BUILDINGS", 10)
         assert "draws up to 10" in rescue.upload("load_map", files).page.message
     lost = plain_model(9, policy="sector", map=outside / "maps/Kobe").metrics["lost_fraction"]
     assert f"{lost:.1%}" in rescue.upload("load_map", files).do("seek", cycle=9).frame().panes[0][0]

@@ -18,7 +18,7 @@ def ends_of(field):
 
 def test_each_control_at_each_end_gives_a_picture_or_a_message(world, monkeypatch):
     page, refused = world.page, []
-    monkeypatch.setattr(type(page.show), "work", lambda show, report: None)
+    monkeypatch.setattr(type(page.view), "work", lambda view, report: None)
     first = page.setup
     for field in page.fields():
         for value in ends_of(field):
@@ -28,7 +28,7 @@ def test_each_control_at_each_end_gives_a_picture_or_a_message(world, monkeypatc
                 refused.append((field.name, value))
             else:
                 assert page.field(field.name).value == value
-            assert page.show.setup is page.setup
+            assert page.view.setup is page.setup
             for cycle in (10**6, 0):
                 assert world.do("seek", cycle=cycle).do("click", pane=0, x=1, y=1).frame().panes
     assert refused == ([("size", 3)] if page.name == "pursuit" else [])
@@ -36,10 +36,10 @@ def test_each_control_at_each_end_gives_a_picture_or_a_message(world, monkeypatc
 
 @pytest.mark.parametrize("value", ["", -1, 1.5, 2**31, None])
 def test_a_bad_number_is_refused_and_loses_nothing(world, value):
-    show, frame = world.do("seek", cycle=9).page.show, world.frame()
+    view, frame = world.do("seek", cycle=9).page.view, world.frame()
     world.set(seed=value)
     assert world.page.message.startswith("Seed must be")
-    assert (world.page.show, world.page.setup, world.frame()) == (show, show.setup, frame)
+    assert (world.page.view, world.page.setup, world.frame()) == (view, view.setup, frame)
     assert not world.do("dismiss").page.message
 
 
@@ -56,7 +56,7 @@ def test_a_quick_run_of_commands_ends_with_what_the_form_shows(world):
         page.obey(commands[rng.integers(len(commands))])
         assert len(world.frame().panes) in (1, 2)
     page.worker.wait()
-    assert (page.show.setup, page.message, page.worker.progress) == (page.setup, "", None)
+    assert (page.view.setup, page.message, page.worker.progress) == (page.setup, "", None)
 
 
 def test_a_cycle_looks_the_same_however_it_is_reached(world):
@@ -77,7 +77,7 @@ def test_two_policies_start_from_the_same_scenario_and_then_part(world):
 
 def test_play_starts_again_after_the_last_cycle(world):
     assert world.do("seek", cycle=10**6).frame().hold
-    assert world.do("advance", cycles=3).page.show.cycle == 0
+    assert world.do("advance", cycles=3).page.view.cycle == 0
 
 
 def test_a_saved_policy_loads_and_plays_alike_and_its_name_stays_text(world):
@@ -103,11 +103,11 @@ def test_a_script_has_nothing_to_save(world):
 def test_a_bad_policy_file_is_named_and_loses_nothing(pursuit, rescue):
     good = [each.do("save_policy").page.download["text"].encode() for each in (pursuit, rescue)]
     for visitor, own, foreign in ((pursuit, *good), (rescue, *good[::-1])):
-        show = visitor.page.show
+        view = visitor.page.view
         for content in (b"", b"\xff\x00", own[:500], foreign):
             visitor.do("dismiss").upload("load_policy", {"team.json": content})
             assert "Cannot load team.json" in visitor.page.message
-            assert (visitor.page.show, visitor.page.setup) == (show, show.setup)
+            assert (visitor.page.view, visitor.page.setup) == (view, view.setup)
 
 
 def test_uploads_stay_in_their_folder_and_under_the_limit_and_go_with_the_page(pursuit):

@@ -8,7 +8,14 @@ from mesa_layered._core.kernels import Floats, Vector, kernel, unchecked
 from mesa_layered.layers._engine.machine import DONE, NOT_FINITE, Machine, run
 from mesa_layered.layers._engine.plan import Plan
 from mesa_layered.layers.layer import Layer, Values
-from mesa_layered.layers.methods.base import PYTHON, Rows, all_finite, fill, find_fault, measure
+from mesa_layered.layers.methods.base import (
+    PYTHON,
+    Rows,
+    all_finite,
+    check_values,
+    common_length,
+    fill_table,
+)
 
 if TYPE_CHECKING:
     from mesa_layered.layers.stack import LayerStack
@@ -32,7 +39,9 @@ class Evaluation:
         self.links: dict[str, tuple[Rows, Rows]] = {}
         self.single = True
         for kind, names in plan.inputs.items():
-            length = measure(values, names, self._read_link(kind) if kind in plan.links else None)
+            length = common_length(
+                values, names, self._read_link(kind) if kind in plan.links else None
+            )
             self.lengths[kind] = 1 if length is None else length
             self.single &= length is None
 
@@ -40,14 +49,16 @@ class Evaluation:
         machine.lengths[:] = list(self.lengths.values())
         for kind, names in plan.inputs.items():
             if names:
-                fill(machine.table[plan.rows[names[0]] :, : self.lengths[kind]], values, names)
+                fill_table(
+                    machine.table[plan.rows[names[0]] :, : self.lengths[kind]], values, names
+                )
         for row, ends in enumerate(end for link in self.links.values() for end in link):
             machine.ends[row, : len(ends)] = ends
 
         step = _run(machine, 0)
         while step != DONE:
             if step == NOT_FINITE or not self._run_in_python(plan.layers[step]):
-                self._name_fault()
+                self._raise_non_finite()
             step = _run(machine, step + 1)
         if plan.totals is not None:
             for name in plan.rows.keys() & plan.wiring.sources.keys():
@@ -65,7 +76,7 @@ class Evaluation:
             end = place.ends[index] if place.link else None
             inputs[index] = self[name][... if end is None else self.links[place.link or ""][end]]
         if not all_finite(inputs):
-            self._name_fault()
+            self._raise_non_finite()
         return inputs
 
     def _run_in_python(self, layer: Layer) -> bool:
@@ -90,9 +101,9 @@ class Evaluation:
         self.links[link] = first, second
         return len(first)
 
-    def _name_fault(self) -> None:
+    def _raise_non_finite(self) -> None:
         """Find the first value that is not finite."""
-        find_fault(self._values, [name for names in self.plan.inputs.values() for name in names])
+        check_values(self._values, [name for names in self.plan.inputs.values() for name in names])
         for layer in self.plan.layers:
             for name in layer.outputs:
                 if not (finite := np.isfinite(self[name])).all():

@@ -18,7 +18,7 @@ from mesa_layered.layers.methods.base import (
     all_finite,
 )
 from mesa_layered.layers.methods.fuzzy.inference import infer
-from mesa_layered.layers.methods.linear import multiply_powers, weigh
+from mesa_layered.layers.methods.linear import multiply_powers, weighted_sum
 from mesa_layered.layers.methods.neighbours import add_by_owner, pick
 from mesa_layered.layers.methods.network import feed_forward
 
@@ -105,8 +105,8 @@ def copy(source: NDArray, target: NDArray) -> None:
 
 
 @view
-def _shaped(room: NDArray, rows: int, columns: int) -> NDArray:
-    return room[: rows * columns].reshape(rows, columns)
+def _shaped(buffer: NDArray, rows: int, columns: int) -> NDArray:
+    return buffer[: rows * columns].reshape(rows, columns)
 
 
 @view
@@ -152,7 +152,7 @@ def _operate(machine: Machine, step: Record, inputs: Floats, outputs: Floats) ->
             hidden, output, _constant(floats, arrays[2]), options[0] > 0, inputs, units, outputs
         )
     elif step.code == WEIGHTED:
-        weigh(_constant(floats, arrays[0])[0], inputs, 0, outputs[0])
+        weighted_sum(_constant(floats, arrays[0])[0], inputs, 0, outputs[0])
     elif step.code == POWER_LAW:
         multiply_powers(_constant(floats, arrays[0]), options[0], inputs, outputs[0])
     elif step.code == PICK:

@@ -63,7 +63,7 @@ class Plan:
 
     def machine(self, capacity: int) -> Machine:
         """Return a machine with room for so many rows of each kind."""
-        inputs, outputs, picks, scratch = self._room
+        inputs, outputs, picks, scratch = self._sizes
         return Machine(
             *self._constants,
             np.zeros(len(self.inputs), np.int64),
@@ -94,12 +94,12 @@ class Plan:
                     (operation.code, operation.options, len(arrays), *reading, *writing, owners)
                 )
                 row += operation.width
-                needs.append(_room_for(operation, len(layer.inputs)))
+                needs.append(_buffer_sizes(operation, len(layer.inputs)))
                 for array in operation.arrays:
                     pool = pools[array.dtype.kind]
                     arrays.append((len(pool), len(pool) + array.size, *array.shape))
                     pool += array.ravel().tolist()
-        self._room = np.max(needs, axis=0).tolist()
+        self._sizes = np.max(needs, axis=0).tolist()
         self._constants = (
             np.array(steps, STEP),
             np.array(reads, READ),
@@ -109,6 +109,6 @@ class Plan:
         )
 
 
-def _room_for(operation: Operation, inputs: int) -> tuple[int, int, int, int]:
+def _buffer_sizes(operation: Operation, inputs: int) -> tuple[int, int, int, int]:
     picks = operation.width // inputs if operation.code == PICK else 0
     return inputs, operation.width, picks, operation.scratch

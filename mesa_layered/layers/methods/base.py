@@ -40,7 +40,7 @@ class Compilable(Protocol):
         """Return what gives the outputs, in their order, from so many inputs."""
 
 
-def measure(
+def common_length(
     values: Mapping[str, Any], names: Collection[str], length: int | None = None
 ) -> int | None:
     """Return the one length of the named arrays, or None if all are numbers.
@@ -53,21 +53,23 @@ def measure(
         }
         (found,) = (lengths or {None}) if length is None else lengths | {length}
     except (LookupError, TypeError, ValueError):
-        raise _misshapen(values, names, length) from None
+        raise _shape_error(values, names, length) from None
     return found
 
 
-def fill(table: Floats, values: Mapping[str, Any], names: Collection[str]) -> None:
+def fill_table(table: Floats, values: Mapping[str, Any], names: Collection[str]) -> None:
     """Put the named values in the first rows of a table. A number stands for a whole row."""
     try:
         for row, name in enumerate(names):
             table[row] = values[name]
     except (TypeError, ValueError, OverflowError):
-        raise _misshapen(values, names, None) from None
+        raise _shape_error(values, names, None) from None
 
 
-def _misshapen(values: Mapping[str, Any], names: Collection[str], length: int | None) -> ValueError:
-    find_fault(values, names)
+def _shape_error(
+    values: Mapping[str, Any], names: Collection[str], length: int | None
+) -> ValueError:
+    check_values(values, names)
     needed = "" if length is None else f" ({length})"
     shapes = ", ".join(f"{name} {np.shape(values[name])}" for name in names)
     return ValueError(
@@ -76,7 +78,7 @@ def _misshapen(values: Mapping[str, Any], names: Collection[str], length: int | 
     )
 
 
-def find_fault(values: Mapping[str, Any], names: Collection[str]) -> None:
+def check_values(values: Mapping[str, Any], names: Collection[str]) -> None:
     """Refuse named values that are missing, or are not finite numbers."""
     if not hasattr(values, "keys"):
         raise TypeError(f"Give the values as a dict from names to numbers, got {values!r}.")

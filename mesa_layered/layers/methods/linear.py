@@ -67,7 +67,7 @@ class Constant:
 
 
 @kernel
-def weigh(weights: Floats, table: Floats, first: int, sums: Floats) -> None:
+def weighted_sum(weights: Floats, table: Floats, first: int, sums: Floats) -> None:
     """Write a weighted sum of a table's rows, from the column ``first`` on. The bias comes last."""
     bias = weights[-1]
     for example in range(len(sums)):

@@ -107,9 +107,9 @@ def pick(
     _rank(columns[0], owners, sign, picks)
     for place in range(picks.shape[1]):
         for index, column in enumerate(columns):
-            output, stand_in = outputs[place * len(columns) + index], missing[index % len(missing)]
+            output, default = outputs[place * len(columns) + index], missing[index % len(missing)]
             for row in range(len(output)):
-                output[row] = stand_in if picks[row, place] < 0 else column[picks[row, place]]
+                output[row] = default if picks[row, place] < 0 else column[picks[row, place]]
 
 
 @kernel

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats, kernel
 from mesa_layered.layers.methods.base import NETWORK, Operation
-from mesa_layered.layers.methods.linear import weigh
+from mesa_layered.layers.methods.linear import weighted_sum
 
 # Absolute errors are squared ones, each weighted by its inverse as the round before left it.
 _ROUNDS = {"squared": 1, "absolute": 4}
@@ -83,12 +83,12 @@ class Network:
             random_state=self.random_state,
         )
         scaled_x, scaled_y = (x - x_mean) / x_scale, (y - y_mean) / y_scale
-        emphasis = np.ones(len(x))
+        sample_weights = np.ones(len(x))
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             for _ in range(_ROUNDS[self.loss]):
-                net.fit(scaled_x, scaled_y.squeeze(), emphasis / emphasis.mean())
+                net.fit(scaled_x, scaled_y.squeeze(), sample_weights / sample_weights.mean())
                 errors = abs(net.predict(scaled_x).reshape(y.shape) - scaled_y).mean(axis=1)
-                emphasis = 1 / np.maximum(errors, _SMALLEST_ERROR)
+                sample_weights = 1 / np.maximum(errors, _SMALLEST_ERROR)
 
         hidden, output = net.coefs_[0].T / x_scale, net.coefs_[1].T * y_scale[:, None]
         biases = net.intercepts_[0] - hidden @ x_mean, net.intercepts_[1] * y_scale + y_mean
@@ -123,14 +123,14 @@ class Network:
 
     def nudged(self, steps: Floats) -> Self:
         """See `Evolvable`. A weight's usual size is that of the others from its input or layer."""
-        twin, (hidden, output, limits) = copy.copy(self), self.weights_
+        clone, (hidden, output, limits) = copy.copy(self), self.weights_
         lower, upper = np.split(steps, [hidden.size])
-        twin.weights_ = Weights(
+        clone.weights_ = Weights(
             hidden + lower.reshape(hidden.shape) * np.median(abs(hidden), axis=0),
             output + upper.reshape(output.shape) * np.median(abs(output), axis=1, keepdims=True),
             limits,
         )
-        return twin
+        return clone
 
     def to_data(self) -> dict[str, Any]:
         """Describe the trained network in what JSON can hold."""
@@ -166,12 +166,12 @@ def feed_forward(
         count = min(_BLOCK, columns.shape[1] - first)
         for unit, weights in enumerate(hidden):
             sums = units[unit, :count]
-            weigh(weights, columns, first, sums)
+            weighted_sum(weights, columns, first, sums)
             for example in range(count):
                 sums[example] = _logistic(sums[example])
         for index, weights in enumerate(output):
             sums, (lowest, highest) = outputs[index, first : first + count], limits[index]
-            weigh(weights, units, 0, sums)
+            weighted_sum(weights, units, 0, sums)
             for example in range(count):
                 sums[example] = min(max(sums[example], lowest), highest)
             for example in range(count if log_target else 0):

@@ -56,7 +56,7 @@ class Flames(NamedTuple):
     flare_time: NDArray[np.int32]
 
 
-def cold(physics: Physics) -> tuple[Heat, Flames]:
+def initial_state(physics: Physics) -> tuple[Heat, Flames]:
     """Return the state of a city in which nothing has burnt."""
     count, cells = len(physics.flammable), padded(len(physics.air_mixing))
     heat = Heat(

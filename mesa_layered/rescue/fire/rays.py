@@ -46,10 +46,10 @@ def cast_rays(city: City) -> sparse.csr_array:
     blocks = []
     for first in range(0, count, _BUILDINGS_AT_ONCE):
         last = min(first + _BUILDINGS_AT_ONCE, count)
-        struck = np.empty(rays[first:last].sum(), np.int64)
-        _cast(walls, tiles, city.first_corners[first], city.first_corners[last], struck)
-        senders = np.repeat(np.arange(last - first), rays[first:last])[struck >= 0]
-        hits = np.ones(len(senders)), (senders, struck[struck >= 0])
+        hit_buildings = np.empty(rays[first:last].sum(), np.int64)
+        _cast(walls, tiles, city.first_corners[first], city.first_corners[last], hit_buildings)
+        senders = np.repeat(np.arange(last - first), rays[first:last])[hit_buildings >= 0]
+        hits = np.ones(len(senders)), (senders, hit_buildings[hit_buildings >= 0])
         blocks.append(sparse.csr_array(hits, shape=(last - first, count)))
     return sparse.csr_array(sparse.diags_array(1 / np.maximum(rays, 1)) @ sparse.vstack(blocks))
 
@@ -72,7 +72,9 @@ def _sort_into_tiles(walls: Records, extent: Floats) -> _Tiles:
 
 
 @kernel
-def _cast(walls: Records, tiles: _Tiles, first: int, last: int, struck: NDArray[np.int64]) -> None:
+def _cast(
+    walls: Records, tiles: _Tiles, first: int, last: int, hit_buildings: NDArray[np.int64]
+) -> None:
     """Note the other building that each ray of some walls stops on, or -1."""
     ray = 0
     for source in range(first, last):
@@ -85,7 +87,7 @@ def _cast(walls: Records, tiles: _Tiles, first: int, last: int, struck: NDArray[
             y = math.floor(1000 * (wall.y + along * wall.dy) + 1e-4) / 1000
             angle = 2 * math.pi * ((ray + 0.5) * _GOLDEN_RATIO % 1.0)
             hit = _trace(walls, tiles, source, x, y, math.cos(angle), math.sin(angle))
-            struck[ray] = -1 if hit == wall.building else hit
+            hit_buildings[ray] = -1 if hit == wall.building else hit
             ray += 1
 
 

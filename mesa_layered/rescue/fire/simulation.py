@@ -18,7 +18,7 @@ from mesa_layered.rescue.fire.heat import (
     Flames,
     Heat,
     burn_cycle,
-    cold,
+    initial_state,
     is_burning,
     pour,
 )
@@ -49,7 +49,7 @@ class Fire:
             self.physics = make_physics(city, sparse.csr_array(view_factors))
         else:
             raise ValueError(f"view_factors must have the shape {shape}: {view_factors.shape}.")
-        self.heat, self.flames = cold(self.physics)
+        self.heat, self.flames = initial_state(self.physics)
 
     @property
     def fieryness(self) -> NDArray[np.int8]:
@@ -116,12 +116,12 @@ class Fire:
 
     def copy(self) -> Self:
         """Return a fire that goes on by itself from the same state."""
-        twin = copy.copy(self)
-        twin.heat, twin.flames = cold(self.physics)
-        for target, source in ((twin.heat, self.heat), (twin.flames, self.flames)):
+        clone = copy.copy(self)
+        clone.heat, clone.flames = initial_state(self.physics)
+        for target, source in ((clone.heat, self.heat), (clone.flames, self.flames)):
             for name in source._fields:
                 np.copyto(getattr(target, name), getattr(source, name))
-        return twin
+        return clone
 
 
 def burn(

@@ -37,7 +37,7 @@ def read_gml(name: str, map_file: Path, scenario_file: Path | None) -> City:
     root = _parse(map_file, _RCR + "map")
     shapes = _read_shapes(root, map_file)
     building_ids, road_ids = (
-        [_whole(item, _GML + "id", map_file) for item in root.iter(_RCR + kind)]
+        [_integer(item, _GML + "id", map_file) for item in root.iter(_RCR + kind)]
         for kind in ("building", "road")
     )
     openings: nx.Graph = nx.Graph()
@@ -118,14 +118,14 @@ def _read_shapes(root: Element, file: Path) -> IdTable[_Shape]:
     edges = IdTable("edge", file, ((e.get(_GML + "id"), ends(e)) for e in root.iter(_GML + "Edge")))
 
     def shape(item: Element) -> tuple[int, _Shape]:
-        id_, face = _whole(item, _GML + "id", file), item.find(_GML + "Face")
+        id_, face = _integer(item, _GML + "id", file), item.find(_GML + "Face")
         where, sides = f"Shape {id_} in {file}", [] if face is None else list(face)
         if face is None or len(sides) < 3 or {s.get("orientation") for s in sides} - {"+", "-"}:
             raise ValueError(f"{where} needs a Face of 3 or more edges, each oriented + or -.")
         outline = [edges.find(_target(side), where)[side.get("orientation")] for side in sides]
         polygon = shapely.Polygon(outline)
         opening = _RCR + "neighbour"
-        neighbours = [_whole(side, opening, file) for side in sides if opening in side.attrib]
+        neighbours = [_integer(side, opening, file) for side in sides if opening in side.attrib]
         return id_, _Shape(
             face, outline, (polygon.centroid.x, polygon.centroid.y), polygon.area, neighbours
         )
@@ -135,8 +135,8 @@ def _read_shapes(root: Element, file: Path) -> IdTable[_Shape]:
 
 
 def _building(id_: int, shape: _Shape, entrance: int, file: Path) -> tuple[object, ...]:
-    floors = min(_whole(shape.face, _RCR + "floors", file, "1"), _MOST_FLOORS)
-    material = _whole(shape.face, _RCR + "buildingcode", file, "0")
+    floors = min(_integer(shape.face, _RCR + "floors", file, "1"), _MOST_FLOORS)
+    material = _integer(shape.face, _RCR + "buildingcode", file, "0")
     ground_area = math.floor(round(shape.area, 6))
     sizes = floors, ground_area, ground_area * floors
     return id_, *shape.centre, *sizes, material, entrance, len(shape.outline), False, False
@@ -144,7 +144,7 @@ def _building(id_: int, shape: _Shape, entrance: int, file: Path) -> tuple[objec
 
 def _placements(file: Path) -> list[tuple[str, int]]:
     return [
-        (kind, _whole(element, _SCENARIO + "location", file))
+        (kind, _integer(element, _SCENARIO + "location", file))
         for element in _parse(file, _SCENARIO + "scenario")
         if (kind := element.tag.removeprefix(_SCENARIO).lower())
         in (*_FIREPROOF, "firebrigade", "fire")
@@ -168,7 +168,7 @@ def _target(element: Element) -> str:
     return element.get(_HREF, "").removeprefix("#")
 
 
-def _whole(element: Element, attribute: str, file: Path, default: str = "") -> int:
+def _integer(element: Element, attribute: str, file: Path, default: str = "") -> int:
     text = element.get(attribute, default).strip()
     if not (text.isascii() and text.isdigit() and len(text) <= 18):
         kind, name = (qualified.rpartition("}")[2] for qualified in (element.tag, attribute))

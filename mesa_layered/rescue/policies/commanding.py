@@ -18,11 +18,11 @@ from mesa_layered.rescue.observation import (
     KINDS,
     LINKS,
     VARIABLES,
-    Sight,
-    look,
-    look_at_options,
-    make_sight,
+    ObservationBuffer,
+    make_buffer,
     observe,
+    observe_buildings,
+    observe_options,
     parts_for,
 )
 from mesa_layered.rescue.policies.dispatch import dispatch
@@ -68,8 +68,8 @@ def check_stack(stack: LayerStack) -> LayerStack:
     return stack
 
 
-class _Feed(NamedTuple):
-    """Where a `Sight` has what a machine takes, and where the machine leaves its orders.
+class _Layout(NamedTuple):
+    """The positions of a machine's inputs in an `ObservationBuffer`, and of its outputs.
 
     Attributes:
         parts: What to look at, besides the fires.
@@ -88,12 +88,12 @@ class _Feed(NamedTuple):
     orders: tuple[int, int, int]
 
 
-def _feed_for(plan: Plan, order: str) -> _Feed:
+def _layout_for(plan: Plan, order: str) -> _Layout:
     names = {*plan.inputs, *plan.rows}
     inputs = [(VARIABLES.index(x), KINDS.index(k)) for k in plan.inputs for x in plan.inputs[k]]
     ends = [(KINDS.index(link), end) for link in plan.links for end in (0, 1)]
     first, crew, site_crew = (plan.rows.get(x, _ABSENT) for x in (order, "crew", "site_crew"))
-    return _Feed(
+    return _Layout(
         parts_for(names),
         "brigade" in names,
         kinds=np.array([KINDS.index(kind) for kind in plan.inputs], np.int64),
@@ -110,9 +110,9 @@ class Commander:
         self._stack, self.orders = stack, orders_of(stack)
         self.plan = stack.plan(*self.orders)
         self.script = RANKING if self.orders == ("rank",) else DISPATCHING
-        self._scene, self._sight = (town, flames, fleet), make_sight(town)
+        self._scene, self._buffer = (town, flames, fleet), make_buffer(town)
         self._machine = None if self.plan.needs_python else self.plan.machine(_FIRST_CAPACITY)
-        self._feed = _feed_for(self.plan, self.orders[0])
+        self._layout = _layout_for(self.plan, self.orders[0])
 
     def runs(self, stack: LayerStack) -> bool:
         """Tell whether a stack is the one that it was made for, neither changed nor retrained."""
@@ -121,7 +121,7 @@ class Commander:
     def command(self, teams: Records) -> None:
         """Set the team's target, or each free brigade's."""
         if self._machine is None or not _command(
-            *self._scene, self._sight, self._feed, self._machine, teams
+            *self._scene, self._buffer, self._layout, self._machine, teams
         ):
             self._command_in_python(teams)
 
@@ -130,14 +130,14 @@ class Commander:
         town, flames, fleet = self._scene
         seen = observe(*self._scene)
         given, rows = self._stack(seen, *self.orders), len(seen["fire"]) * len(fleet.brigades)
-        if rows > self._sight.values.shape[1]:
-            self._sight = make_sight(town, 2 * rows)
-        look(town, flames, len(fleet.brigades), self._feed.parts, self._sight)
-        look_at_options(town, fleet, self._sight)
+        if rows > self._buffer.values.shape[1]:
+            self._buffer = make_buffer(town, 2 * rows)
+        observe_buildings(town, flames, len(fleet.brigades), self._layout.parts, self._buffer)
+        observe_options(town, fleet, self._buffer)
         if self._machine is not None:
-            self._machine = self.plan.machine(2 * int(self._sight.counts.max()))
+            self._machine = self.plan.machine(2 * int(self._buffer.counts.max()))
         orders = (given.get(x, np.empty(0)) for x in (self.orders[0], "crew", "site_crew"))
-        _follow(town, fleet.brigades, self._sight, teams, *map(np.ascontiguousarray, orders))
+        _set_targets(town, fleet.brigades, self._buffer, teams, *map(np.ascontiguousarray, orders))
 
 
 @unchecked
@@ -146,42 +146,42 @@ def _command(
     town: Town,
     flames: Flames,
     fleet: Fleet,
-    sight: Sight,
-    feed: _Feed,
+    buffer: ObservationBuffer,
+    layout: _Layout,
     machine: Machine,
     teams: Records,
 ) -> bool:
     """Return False, having set nothing, if there is too little room or a layer meets a fault."""
-    look(town, flames, len(fleet.brigades), feed.parts, sight)
-    if feed.options and not look_at_options(town, fleet, sight):
+    observe_buildings(town, flames, len(fleet.brigades), layout.parts, buffer)
+    if layout.options and not observe_options(town, fleet, buffer):
         return False
-    if not _load(sight, feed, machine) or run(machine, 0) != DONE:
+    if not _load(buffer, layout, machine) or run(machine, 0) != DONE:
         return False
-    table, (first, crew, site_crew) = machine.table, feed.orders
+    table, (first, crew, site_crew) = machine.table, layout.orders
     crews = table[crew, : table.shape[1] * (crew != _ABSENT)]
     site_crews = table[site_crew, : table.shape[1] * (site_crew != _ABSENT)]
-    _follow(town, fleet.brigades, sight, teams, table[first], crews, site_crews)
+    _set_targets(town, fleet.brigades, buffer, teams, table[first], crews, site_crews)
     return True
 
 
 @kernel
-def _load(sight: Sight, feed: _Feed, machine: Machine) -> bool:
-    for index, kind in enumerate(feed.kinds):
-        machine.lengths[index] = sight.counts[kind]
-        if sight.counts[kind] > machine.table.shape[1]:
+def _load(buffer: ObservationBuffer, layout: _Layout, machine: Machine) -> bool:
+    for index, kind in enumerate(layout.kinds):
+        machine.lengths[index] = buffer.counts[kind]
+        if buffer.counts[kind] > machine.table.shape[1]:
             return False
-    for row, (source, kind) in enumerate(feed.inputs):
-        copy(sight.values[source, : sight.counts[kind]], machine.table[row])
-    for row, (kind, end) in enumerate(feed.ends):
-        copy(sight.ends[kind, end, : sight.counts[kind]], machine.ends[row])
+    for row, (source, kind) in enumerate(layout.inputs):
+        copy(buffer.values[source, : buffer.counts[kind]], machine.table[row])
+    for row, (kind, end) in enumerate(layout.ends):
+        copy(buffer.ends[kind, end, : buffer.counts[kind]], machine.ends[row])
     return True
 
 
 @kernel
-def _follow(
+def _set_targets(
     town: Town,
     brigades: Records,
-    sight: Sight,
+    buffer: ObservationBuffer,
     teams: Records,
     scores: Floats,
     crews: Floats,
@@ -189,10 +189,10 @@ def _follow(
 ) -> None:
     team = teams[0]
     if team.script == DISPATCHING:
-        dispatch(town, brigades, sight, scores, crews, site_crews)
+        dispatch(town, brigades, buffer, scores, crews, site_crews)
         team.dispatched = True
         return
     team.target, highest = NOTHING, -np.inf
-    for fire, building in enumerate(sight.subjects[FIRE, : sight.counts[FIRE]]):
+    for fire, building in enumerate(buffer.subjects[FIRE, : buffer.counts[FIRE]]):
         if scores[fire] > highest and town.reachable[building]:
             team.target, highest = building, scores[fire]

@@ -29,14 +29,14 @@ class _Sampler:
     site_sizes: Sequence[int] = (2, *range(5, 65, 5))
     training: bool = True
 
-    def _light(self, rng: np.random.Generator) -> Iterator[tuple[int, Fire]]:
+    def _start_fires(self, rng: np.random.Generator) -> Iterator[tuple[int, Fire]]:
         city = city_from(self.map)
         for row in rng.permutation(ignition_points(city, self.training))[: self.fires].tolist():
             fire = Fire(city)
             fire.ignite([city.buildings["id"][row]])
             yield row, fire
 
-    def _watch(self, fire: Fire) -> Iterator[dict[str, Any]]:
+    def _observations(self, fire: Fire) -> Iterator[dict[str, Any]]:
         for size in sorted(self.site_sizes):
             if fire.step(EPISODE - fire.cycle, until_burning=size) < size:
                 return
@@ -59,9 +59,9 @@ class IgnitionExamples(_Sampler):
 
     def __call__(self, stack: LayerStack, rng: np.random.Generator) -> Iterator[tuple[int, Any]]:
         """Yield looks at the fires, with ``ef``."""
-        for scenario, fire in self._light(rng):
+        for scenario, fire in self._start_fires(rng):
             ignition, _ = fire.forecast(EPISODE + NEVER)
-            for seen in self._watch(fire):
+            for seen in self._observations(fire):
                 delay = ignition[seen["unburned"]] - fire.cycle
                 ef = np.where(delay < 0, NEVER, np.minimum(delay, NEVER)).astype(float)
                 ef[rng.random(len(ef)) >= self.share] = np.nan
@@ -86,8 +86,8 @@ class ExtinguishingExamples(_Sampler):
 
     def __call__(self, stack: LayerStack, rng: np.random.Generator) -> Iterator[tuple[int, Any]]:
         """Yield looks at the fires, with ``ex`` for the buildings that were tried."""
-        for scenario, fire in self._light(rng):
-            for seen in self._watch(fire):
+        for scenario, fire in self._start_fires(rng):
+            for seen in self._observations(fire):
                 ids = fire.city.buildings["id"][seen["fire"]]
                 teams, ex = rng.choice(self.brigades, len(ids)), np.full(len(ids), np.nan)
                 for tried in rng.permutation(len(ids))[: self.trials]:

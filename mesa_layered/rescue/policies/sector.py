@@ -22,9 +22,9 @@ def sweep(team: Record, town: Town, flames: Flames, brigades: Records) -> int:
     if team.sector == NOTHING or _youngest_in(team, town, flames, team.sector) == NOTHING:
         best = -1.0
         for sector in range(_SECTORS):
-            worth = _worth(team, town, flames, sector, brigades)
-            if worth > best:
-                team.sector, best = sector, worth
+            value = _sector_value(team, town, flames, sector, brigades)
+            if value > best:
+                team.sector, best = sector, value
     return _youngest_in(team, town, flames, team.sector)
 
 
@@ -64,7 +64,9 @@ def _youngest_in(team: Record, town: Town, flames: Flames, sector: int) -> int:
 
 
 @kernel
-def _worth(team: Record, town: Town, flames: Flames, sector: int, brigades: Records) -> float:
+def _sector_value(
+    team: Record, town: Town, flames: Flames, sector: int, brigades: Records
+) -> float:
     """Return the area that a sector's border threatens, for each cycle of work and travel."""
     threatened, work, metres = 0.0, 1.0, math.inf
     for fire, building in enumerate(town.buildings):

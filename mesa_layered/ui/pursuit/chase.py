@@ -43,7 +43,7 @@ class Chase:
         self._arrange(self.places[cycle])
         return self.model.predators[predator].prey_offset
 
-    def imagine(
+    def situations_at(
         self, predator: int, cycle: int, offsets: Iterable[tuple[int, int]]
     ) -> Iterator[tuple[tuple[int, int], Any]]:
         """Yield what a predator would sense if the prey were at each offset that the grid has."""

@@ -47,7 +47,7 @@ class Inspector:
     def moves(self, cycle: int) -> dict[tuple[int, int], int]:
         """Return its move for each offset that the prey could have, all else being as it is."""
         offsets = itertools.product(_SEEN, _SEEN)
-        seen = self._chase.imagine(self._predator, cycle, offsets)
+        seen = self._chase.situations_at(self._predator, cycle, offsets)
         return {offset: self._learner.act(situation) for offset, situation in seen}
 
     def warm_up(self) -> None:

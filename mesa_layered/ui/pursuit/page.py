@@ -7,12 +7,12 @@ from mesa_layered.learners.case_based.presets import PRESETS
 from mesa_layered.pursuit import PursuitModel
 from mesa_layered.pursuit.rules import PREY_HABITS
 from mesa_layered.ui.fields import Choice, Flag, Number
-from mesa_layered.ui.pursuit.show import PursuitShow
+from mesa_layered.ui.pursuit.view import PursuitView
 from mesa_layered.ui.setup import Setup
 from mesa_layered.ui.world_page import WorldPage
 
 
-class PursuitPage(WorldPage[PursuitShow]):
+class PursuitPage(WorldPage[PursuitView]):
     """Predators learn in the background, while a saved generation is replayed."""
 
     name = "pursuit"
@@ -38,9 +38,9 @@ class PursuitPage(WorldPage[PursuitShow]):
         policies = read_policies(PursuitModel, None)
         super().__init__(Setup(PursuitModel, settings, policies, {}, "layered-ga"))
 
-    def make_show(self, setup: Setup, earlier: PursuitShow | None) -> PursuitShow:
+    def make_view(self, setup: Setup, earlier: PursuitView | None) -> PursuitView:
         """See `WorldPage`."""
-        return PursuitShow(setup, earlier)
+        return PursuitView(setup, earlier)
 
     def do_train_again(self) -> None:
         """Start the training anew."""

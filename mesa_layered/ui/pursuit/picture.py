@@ -8,7 +8,7 @@ from mesa_layered.ui.marks import Mark, Style
 from mesa_layered.ui.pursuit.chase import Chase
 
 _TRAIL = 7  # cycles
-_AFTERGLOW = 40  # cycles for which a capture stays marked
+_CAPTURE_MARK_CYCLES = 40  # cycles for which a capture stays marked
 
 _PREDATOR = Style("predator", BLUE, symbol=marks.CIRCLE)
 _PREY = Style("prey", ORANGE, BLACK, symbol=marks.DIAMOND)
@@ -36,7 +36,7 @@ def paint(chase: Chase, cycle: int, selected: int | None) -> list[Mark]:
     """Draw one cycle."""
     count, places = len(chase.model.predators), chase.places[cycle].tolist()
     past = chase.places[max(chase.start_of(cycle), cycle - _TRAIL) : cycle + 1]
-    captures = [each for each in chase.captures if 0 <= cycle - each <= _AFTERGLOW]
+    captures = [each for each in chase.captures if 0 <= cycle - each <= _CAPTURE_MARK_CYCLES]
     return [
         _CAPTURE.at(chase.places[captures, count].tolist(), 2 if cycle in captures else 0.7),
         _PREDATOR_TRAIL.along(line for index in range(count) for line in _trail(past[:, index])),

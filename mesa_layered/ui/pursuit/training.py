@@ -34,7 +34,7 @@ class Training:
         self.learns = not all(learner.frozen for learner in self._learners)
         self._publish(0)
 
-    def suits(self, setup: Setup, name: str) -> bool:
+    def matches(self, setup: Setup, name: str) -> bool:
         """Tell whether it is the training that a policy would get under a setup."""
         own = self._setup
         same = own.policies[self.name] is setup.policies[name]

@@ -9,9 +9,9 @@ from mesa_layered.experiments._execution.plan import read_policies
 from mesa_layered.layers import FuzzySystem, LayerStack
 from mesa_layered.rescue import RescueModel
 from mesa_layered.ui.fields import Choice, Field, Flag, Folder, Number
-from mesa_layered.ui.rescue.show import RescueShow
+from mesa_layered.ui.rescue.view import RescueView
 from mesa_layered.ui.setup import Setup
-from mesa_layered.ui.world_page import WorldPage, unused
+from mesa_layered.ui.world_page import WorldPage, unique_name
 
 _GENERATED, _EDITED = "generated city", "-edited"
 
@@ -33,7 +33,7 @@ class EditRules:
         return stack
 
 
-class RescuePage(WorldPage[RescueShow]):
+class RescuePage(WorldPage[RescueView]):
     """Brigades fight a fire, on a generated city or on an uploaded map."""
 
     name = "rescue"
@@ -54,9 +54,9 @@ class RescuePage(WorldPage[RescueShow]):
         self._drafts: dict[str, dict[str, str]] = {}
         super().__init__(Setup(RescueModel, settings, policies, {_GENERATED: None}, "neuro-fuzzy"))
 
-    def make_show(self, setup: Setup, earlier: RescueShow | None) -> RescueShow:
+    def make_view(self, setup: Setup, earlier: RescueView | None) -> RescueView:
         """See `WorldPage`."""
-        return RescueShow(setup, earlier)
+        return RescueView(setup, earlier)
 
     def fields(self) -> list[Field]:
         """See `Page`."""
@@ -67,36 +67,36 @@ class RescuePage(WorldPage[RescueShow]):
 
     def fuzzy_systems(self) -> list[dict[str, Any]]:
         """Describe the fuzzy layers of the first policy, for the editor."""
-        if (show := self.show) is None or show.stack is None:
+        if (view := self.view) is None or view.stack is None:
             return []
-        drafts = self._drafts.get(show.setup.policy, {})
+        drafts = self._drafts.get(view.setup.policy, {})
         return [
             {"layer": name, "text": drafts.get(name, x.rules.strip("\n")), "terms": _terms(x)}
-            for name, x in _systems(show.stack).items()
+            for name, x in _systems(view.stack).items()
         ]
 
     def do_draft(self, texts: dict[str, str]) -> None:
         """Keep rules that have not been run yet, for when the user comes back to them."""
-        if self.show:
-            self._drafts[self.show.setup.policy] = texts
+        if self.view:
+            self._drafts[self.view.setup.policy] = texts
 
     def do_rules(self, texts: dict[str, str]) -> None:
         """Run the first policy again with other rules. The original stays among the policies."""
-        if (show := self.show) is None or show.stack is None:
+        if (view := self.view) is None or view.stack is None:
             raise ValueError("This policy has no fuzzy rules.")
-        edit, original = EditRules(texts), show.setup.policy.removesuffix(_EDITED)
-        edit(show.stack)  # a mistake is refused at once
+        edit, original = EditRules(texts), view.setup.policy.removesuffix(_EDITED)
+        edit(view.stack)  # a mistake is refused at once
         policy, name = self.setup.policies[original], original + _EDITED
-        self._drafts.pop(show.setup.policy, None)
+        self._drafts.pop(view.setup.policy, None)
         self._drafts.pop(name, None)
         policies = {**self.setup.policies, name: policy.but(edits=(edit,))}
         self.change(self.setup.but(policies=policies, policy=name))
 
     def do_ignite(self) -> None:
         """Set the selected building alight, now and for every policy."""
-        if (show := self.show) and (building := show.kindling()):
-            ignitions = sorted({*show.setup.ignitions, (show.cycle, building.id)})
-            self.change(show.setup.but(ignitions=tuple(ignitions)))
+        if (view := self.view) and (building := view.ignitable_building()):
+            ignitions = sorted({*view.setup.ignitions, (view.cycle, building.id)})
+            self.change(view.setup.but(ignitions=tuple(ignitions)))
 
     def do_unignite(self) -> None:
         """Take back the fires that the user has set."""
@@ -105,7 +105,7 @@ class RescuePage(WorldPage[RescueShow]):
     def do_load_map(self) -> None:
         """Show the map that was uploaded."""
         path, setup = self.uploads.finish(), self.setup
-        name = unused(path.name, setup.maps)
+        name = unique_name(path.name, setup.maps)
         settings, maps = {**setup.settings, "map": name}, {**setup.maps, name: path}
         self.change(
             setup.but(settings=settings, maps=maps, ignitions=()),

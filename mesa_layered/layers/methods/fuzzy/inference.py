@@ -62,7 +62,7 @@ def make_program(
 
     terms = list(output.terms)
     rules = [(truth_of(rule.condition), terms.index(term)) for rule, term in conclusions]
-    tables = [_corners_only(_table(variable)) for variable in inputs.values()]
+    tables = [_breakpoints_only(_table(variable)) for variable in inputs.values()]
     columns = np.cumsum([0, *(table.shape[1] for table in tables)])
     truths = np.cumsum([0, *(len(table) - 1 for table in tables)])
     rows = max(map(len, tables))
@@ -81,7 +81,7 @@ def _table(variable: FuzzyVariable) -> Floats:
     return np.array([variable.universe, *variable.terms.values()])
 
 
-def _corners_only(table: Floats) -> Floats:
+def _breakpoints_only(table: Floats) -> Floats:
     """Drop the points at which no term bends, to shorten the search among them."""
     slopes = np.diff(table[1:]) / np.diff(table[0])
     bends = ~np.isclose(slopes[:, 1:], slopes[:, :-1], rtol=1e-12, atol=0).all(axis=0)
@@ -123,8 +123,8 @@ def infer(
     for row in range(len(answers)):
         for index in range(len(inputs)):
             _fuzzify(program, index, columns[index, row], truths)
-        _join(program, truths)
-        if not _cut_terms(program, truths, cuts):
+        _apply_operators(program, truths)
+        if not _activate_terms(program, truths, cuts):
             answers[row] = otherwise
         elif defuzzifier == LEFT_MAXIMUM:
             answers[row] = _left_maximum(program, cuts, larsen)
@@ -145,16 +145,16 @@ def _fuzzify(program: Program, index: int, value: float, truths: Floats) -> None
     along = (value - shapes[0, left]) / (shapes[0, left + 1] - shapes[0, left])
     along = min(max(along, 0.0), 1.0)
     for term in range(bounds[3] - bounds[2]):
-        truths[bounds[2] + term] = _between(shapes, 1 + term, left, along)
+        truths[bounds[2] + term] = _interpolate(shapes, 1 + term, left, along)
 
 
 @kernel
-def _between(table: Floats, row: int, left: int, along: float) -> float:
+def _interpolate(table: Floats, row: int, left: int, along: float) -> float:
     return table[row, left] + along * (table[row, left + 1] - table[row, left])
 
 
 @kernel
-def _join(program: Program, truths: Floats) -> None:
+def _apply_operators(program: Program, truths: Floats) -> None:
     first = program.inputs[-1, 3]
     for index, step in enumerate(program.steps):
         operation, one, other = step[0], truths[step[1]], truths[step[2]]
@@ -167,7 +167,7 @@ def _join(program: Program, truths: Floats) -> None:
 
 
 @kernel
-def _cut_terms(program: Program, truths: Floats, cuts: Floats) -> bool:
+def _activate_terms(program: Program, truths: Floats, cuts: Floats) -> bool:
     """Give each term of the output the strength of its best rule. Tell whether any fired."""
     for term in range(len(cuts)):
         cuts[term] = 0
@@ -217,24 +217,24 @@ def _first_at(output: Floats, term: int, level: float) -> float:
     if point == 0:
         return output[0, 0]
     before, after = output[1 + term, point - 1], output[1 + term, point]
-    return _between(output, 0, point - 1, (level - before) / (after - before))
+    return _interpolate(output, 0, point - 1, (level - before) / (after - before))
 
 
 @kernel
 def _centroid(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks: Floats) -> float:
     """Integrate the union of the implied terms, from point to point and round each bend."""
-    _unite(output, cuts, larsen, heights, marks)
+    _aggregate(output, cuts, larsen, heights, marks)
     area = moment = 0.0
     for left in range(output.shape[1] - 1):
         along, x, y = 0.0, output[0, left], heights[left]
         while along < 1:
             straight = marks[left] == marks[left + 1]
-            along = 1.0 if straight else _next_bend(output, cuts, larsen, left, along)
+            along = 1.0 if straight else _next_breakpoint(output, cuts, larsen, left, along)
             next_x, next_y = output[0, left + 1], heights[left + 1]
             if along < 1:
-                next_x, next_y = _between(output, 0, left, along), 0.0
+                next_x, next_y = _interpolate(output, 0, left, along), 0.0
                 for term, cut in enumerate(cuts):
-                    level = _between(output, 1 + term, left, along)
+                    level = _interpolate(output, 1 + term, left, along)
                     next_y = max(next_y, _implied(cut, level, larsen))
             area += (next_x - x) * (y + next_y)
             moment += (next_x - x) * (y * (2 * x + next_x) + next_y * (x + 2 * next_x))
@@ -243,7 +243,7 @@ def _centroid(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks
 
 
 @kernel
-def _unite(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks: Floats) -> None:
+def _aggregate(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks: Floats) -> None:
     """Write the union's height at each point, and marks that differ where it may bend between."""
     points = output.shape[1]
     for point in range(points):
@@ -260,7 +260,7 @@ def _unite(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks: F
 
 
 @kernel
-def _next_bend(output: Floats, cuts: Floats, larsen: bool, left: int, past: float) -> float:
+def _next_breakpoint(output: Floats, cuts: Floats, larsen: bool, left: int, past: float) -> float:
     """Return how far along a segment the next bend is, or 1.
 
     Larsen's terms bend the union where they cross. Mamdani's do where they meet their cuts, and

@@ -91,18 +91,18 @@ def _table_sentences(
                 if term.strip("-"):
                     yield (
                         number,
-                        f"if {_whole(first)} and {_whole(heading)} then {output} is {term}",
+                        f"if {_bracketed(first)} and {_bracketed(heading)} then {output} is {term}",
                     )
 
 
-def _whole(condition: str) -> str:
+def _bracketed(condition: str) -> str:
     return f"({condition})" if re.search(r"\bor\b", condition, re.IGNORECASE) else condition
 
 
 def _read_rule(sentence: str, inputs: Vocabulary, outputs: Vocabulary) -> Rule:
     checks.whole_number("Its length", len(sentence), 0, _MAX_RULE_LENGTH)
     if not (match := _SENTENCE.fullmatch(sentence.lower())):
-        raise _misworded()
+        raise _syntax_error()
     condition, ending = _read(match[1], inputs, "input"), _read(match[2], outputs, "output")
     joined = ending.parts if isinstance(ending, Compound) and ending.word == "and" else (ending,)
     conclusions = tuple(part for part in joined if isinstance(part, Clause))
@@ -127,12 +127,12 @@ def _read(text: str, vocabulary: Vocabulary, role: str) -> Clause | Compound:
                 term = _name(complement, vocabulary[variable], f"term of {variable}")
                 clause = Clause(variable, term)
                 return clause if isinstance(verb, ast.Is) else Compound("not", (clause,))
-        raise _misworded()
+        raise _syntax_error()
 
     try:
         return condition(ast.parse(text.strip(), mode="eval").body)
     except (SyntaxError, RecursionError, MemoryError):  # the last two: nested too deeply
-        raise _misworded() from None
+        raise _syntax_error() from None
 
 
 def _name(node: ast.expr, names: Collection[str], noun: str) -> str:
@@ -141,8 +141,8 @@ def _name(node: ast.expr, names: Collection[str], noun: str) -> str:
             return checks.one_of(
                 noun, {name.lower(): name for name in names}.get(word, word), names
             )
-    raise _misworded()
+    raise _syntax_error()
 
 
-def _misworded() -> ValueError:
+def _syntax_error() -> ValueError:
     return ValueError(f"Word it like {_FORM!r}, with quotes around a name that is not one word.")

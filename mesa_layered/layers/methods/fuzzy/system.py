@@ -8,7 +8,14 @@ import numpy as np
 
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats
-from mesa_layered.layers.methods.base import FUZZY, Operation, all_finite, fill, find_fault, measure
+from mesa_layered.layers.methods.base import (
+    FUZZY,
+    Operation,
+    all_finite,
+    check_values,
+    common_length,
+    fill_table,
+)
 from mesa_layered.layers.methods.fuzzy.inference import (
     CENTRE_AVERAGE,
     CENTROID,
@@ -190,11 +197,11 @@ class FuzzySystem:
 
     def _gather(self, values: Mapping[str, Any]) -> tuple[Floats, bool]:
         names = self._settings["inputs"]
-        length = measure(values, names)
+        length = common_length(values, names)
         columns = np.empty((len(names), 1 if length is None else length))
-        fill(columns, values, names)
+        fill_table(columns, values, names)
         if not all_finite(columns):
-            find_fault(values, names)
+            check_values(values, names)
         return columns, length is None
 
 

@@ -19,7 +19,7 @@ from mesa_layered.ui.world_page import Frame
 MAX_BUILDINGS = 50_000
 
 _AFTER_THE_FIRE = 15  # cycles that are still shown
-_REACH = 3.0  # metres by which a click may miss a building
+_CLICK_TOLERANCE = 3.0  # metres by which a click may miss a building
 _PIXELS_PER_METRE = 1.3  # with fewer, the page opens zoomed in on the fire
 _HINT = "Click a fire to see how it got its priority, or another building to set it alight."
 _CAPTION = (
@@ -28,14 +28,14 @@ _CAPTION = (
 )
 
 
-class RescueShow:
-    """See `Show`.
+class RescueView:
+    """See `View`.
 
     Attributes:
         stack: That of the first policy, if it has one.
     """
 
-    def __init__(self, setup: Setup, earlier: "RescueShow | None") -> None:
+    def __init__(self, setup: Setup, earlier: "RescueView | None") -> None:
         self.setup = setup
         self._city = city = city_from(setup.arguments["map"])
         if len(city.buildings) > MAX_BUILDINGS:
@@ -69,7 +69,7 @@ class RescueShow:
         self.frame()  # anything that it must compile is compiled here, off the browser's thread
 
     def frame(self) -> Frame:
-        """See `Show`."""
+        """See `View`."""
         models, overlay = self._models(), picture.OVERLAYS.get(self._overlay or "")
         stacks = [model.stack for model in models if model.stack]
         overlay = overlay.for_stacks(stacks) if overlay and stacks else None
@@ -91,44 +91,46 @@ class RescueShow:
         )
 
     def fields(self) -> list[Field]:
-        """See `Show`."""
+        """See `View`."""
         overlay = Choice("overlay", "Overlay", self._overlay, [None, *picture.OVERLAYS])
         return [
             *[overlay] * any(model.stack for model in self._models()),
-            *[Button("ignite", "Set alight", enabled=bool(self.kindling()))]
+            *[Button("ignite", "Set alight", enabled=bool(self.ignitable_building()))]
             * (self._selected is not None),
             *[Button("unignite", "Undo my fires")] * bool(self.setup.ignitions),
         ]
 
-    def view(self, name: str, value: Any) -> None:
-        """See `Show`."""
+    def set_control(self, name: str, value: Any) -> None:
+        """See `View`."""
         self._overlay = value
 
     def advance(self, cycles: int) -> None:
-        """See `Show`."""
+        """See `View`."""
         self.cycle = min(self.cycle + cycles, self.last_cycle)
 
     def click(self, pane: int, x: float, y: float) -> None:
-        """See `Show`."""
+        """See `View`."""
         city, (low, high) = self._city, self._city.building_bounds
-        near = ((low - _REACH <= (x, y)) & (high + _REACH >= (x, y))).all(axis=1)
+        near = ((low - _CLICK_TOLERANCE <= (x, y)) & (high + _CLICK_TOLERANCE >= (x, y))).all(
+            axis=1
+        )
         gaps = {
             row: shapely.Polygon(city.corners[slice(*city.first_corners[row : row + 2])]).distance(
                 shapely.Point(x, y)
             )
             for row in np.flatnonzero(near).tolist()
         }
-        hits = [row for row in gaps if gaps[row] <= _REACH]
+        hits = [row for row in gaps if gaps[row] <= _CLICK_TOLERANCE]
         self._pane, self._selected = pane, min(hits, key=gaps.__getitem__, default=None)
 
     def work(self, report: Report) -> None:
-        """See `Show`."""
+        """See `View`."""
 
     def trained_model(self) -> RescueModel:
-        """See `Show`."""
+        """See `View`."""
         return self._models()[0]
 
-    def kindling(self) -> Building | None:
+    def ignitable_building(self) -> Building | None:
         """Return the selected building, if it can be set alight."""
         if self._selected is None:
             return None

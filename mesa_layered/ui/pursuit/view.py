@@ -18,7 +18,7 @@ from mesa_layered.ui.setup import Setup
 from mesa_layered.ui.worker import Progress, Report
 from mesa_layered.ui.world_page import Frame
 
-_GLIMPSE = 60  # cycles of a generation that are played before a newer one takes its place
+_PREVIEW_CYCLES = 60  # cycles of a generation that are played before a newer one takes its place
 _CAPTURE_HOLD = 10
 _SMOOTHING = 10  # generations
 _TRAINING_SECONDS = 10  # at full speed it would be over before anyone saw a curve grow
@@ -29,18 +29,18 @@ _CAPTION = (
 )
 
 
-class PursuitShow:
-    """See `Show`. Until the user picks a generation, it keeps up with the training."""
+class PursuitView:
+    """See `View`. Until the user picks a generation, it keeps up with the training."""
 
     last_cycle = CYCLES_PER_GENERATION
     focus = (0.0, 0.0, 0.0)
 
-    def __init__(self, setup: Setup, earlier: "PursuitShow | None") -> None:
+    def __init__(self, setup: Setup, earlier: "PursuitView | None") -> None:
         self.setup, self.cycle = setup, 0
         # The same setup again is a wish to see it trained again.
         known = earlier._trainings if earlier and earlier.setup != setup else []
         self._trainings: list[Training] = [
-            next((x for x in known if x.suits(setup, name)), None) or Training(setup, name)
+            next((x for x in known if x.matches(setup, name)), None) or Training(setup, name)
             for name in setup.shown
         ]
         self._generations = setup.settings["generations"]
@@ -54,7 +54,7 @@ class PursuitShow:
             Inspector(chase, 0).warm_up()
 
     def frame(self) -> Frame:
-        """See `Show`."""
+        """See `View`."""
         cycle, inspector = self.cycle, self._inspector
         selected = dict([self._selected] if self._selected else [])
         return Frame(
@@ -73,35 +73,35 @@ class PursuitShow:
         )
 
     def fields(self) -> list[Field]:
-        """See `Show`."""
+        """See `View`."""
         if not any(training.learns for training in self._trainings):
             return []
         label, saved = f"Replay generation {self._generation}", self._saved()
         slider = Slider("generation", label, saved.index(self._generation), 0, len(saved) - 1)
         return [slider, Button("train_again", "Train again")]
 
-    def view(self, name: str, value: Any) -> None:
-        """See `Show`."""
+    def set_control(self, name: str, value: Any) -> None:
+        """See `View`."""
         self._following = False
         self._replay(self._kept[value])
 
     def advance(self, cycles: int) -> None:
-        """See `Show`."""
+        """See `View`."""
         newest = self._saved()[-1]
-        if self._following and self.cycle >= _GLIMPSE and newest > self._generation:
+        if self._following and self.cycle >= _PREVIEW_CYCLES and newest > self._generation:
             self._replay(newest)
         else:  # no capture is skipped
             captures = [x for chase in self._chases for x in chase.captures if x > self.cycle]
             self.cycle = min(self.cycle + cycles, self.last_cycle, *captures)
 
     def click(self, pane: int, x: float, y: float) -> None:
-        """See `Show`. A moving predator is hard to hit, so the nearest one counts."""
+        """See `View`. A moving predator is hard to hit, so the nearest one counts."""
         predators = self._chases[pane].places[self.cycle, : self.setup.settings["predators"]]
         gaps = np.hypot(*(predators - (x, y)).T)
         self._select((pane, int(gaps.argmin())) if gaps.min() < 2.5 else None)
 
     def work(self, report: Report) -> None:
-        """See `Show`."""
+        """See `View`."""
         pace = min(0.03, _TRAINING_SECONDS / self._generations)
         while (done := min(x.done for x in self._trainings)) < self._generations:
             report(Progress(f"Generation {done + 1}", done / self._generations))
@@ -112,7 +112,7 @@ class PursuitShow:
             time.sleep(max(pace - took, min(took, 0.05)))  # compiled code holds Python's lock
 
     def trained_model(self) -> PursuitModel:
-        """See `Show`. The team is the one that is being replayed, or else the newest."""
+        """See `View`. The team is the one that is being replayed, or else the newest."""
         return self._trainings[0].replay(self._saved()[-1] if self._following else self._generation)
 
     def _saved(self) -> list[int]:
