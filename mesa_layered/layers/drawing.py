@@ -83,10 +83,9 @@ def _draw_box(axes: Axes, boxes: dict[_Key, _Box], places: dict[_Key, float], ke
     )
     for need, style in box.needs.items():
         shift = float(np.clip((places[need] - x) / 5, -0.45, 0.45))
-        # An arrow that skips a level bows outward, round the boxes between.
-        curvature = (box.level - boxes[need].level > 1) * (
-            0.25 if places[need] + x > 2 * middle else -0.25
-        )
+        curvature = 0.0
+        if box.level - boxes[need].level > 1:  # curve outward, around the boxes in between
+            curvature = 0.25 if places[need] + x > 2 * middle else -0.25
         axes.add_patch(
             FancyArrowPatch(
                 (places[need] - shift, edge(boxes[need], 1)),

@@ -83,7 +83,9 @@ def _tables_of_one_setting(comparison: Comparison) -> Iterator[Table]:
 def _table(title: str, summary: pd.DataFrame, metrics: list[str], paper: bool = False) -> Table:
     headings = []
     for metric in metrics:
-        headings += [_SHOWN[metric][0], *["paper"] * (paper and metric in _PAPER)]
+        headings.append(_SHOWN[metric][0])
+        if paper and metric in _PAPER:
+            headings.append("paper")
     table = plain_table(title, "policy", *headings)
     for policy, group in summary.groupby("policy", sort=False):
         cells = [str(policy)]

@@ -102,7 +102,10 @@ def start_nodes(city: City, count: int) -> NDArray[np.int64]:
 def _graph(city: City, blockades: bool) -> sparse.csr_array:
     roads, count = city.roads, len(city.nodes)
     # SciPy takes a zero for no road at all.
-    cycles = np.tile(np.maximum(roads["length"], 1e-3) / SPEED + blockades * roads["blocked"], 2)
+    one_way = np.maximum(roads["length"], 1e-3) / SPEED
+    if blockades:
+        one_way[roads["blocked"]] += 1
+    cycles = np.tile(one_way, 2)
     heads, tails = np.r_[roads["head"], roads["tail"]], np.r_[roads["tail"], roads["head"]]
     # Of parallel roads keep the quickest, since SciPy would add them up.
     by_time = cycles.argsort(kind="stable")

@@ -74,7 +74,7 @@ def town_of(city: City) -> Town:
 
 def _sightlines(city: City) -> tuple[Indices, Records]:
     views = view_factors(city).copy()
-    views.data *= (views.data >= _FAINTEST_VIEW) & ~city.buildings["fireproof"][views.indices]
+    views.data[(views.data < _FAINTEST_VIEW) | city.buildings["fireproof"][views.indices]] = 0
     views.eliminate_zeros()
     lines = np.zeros(views.nnz, _SIGHTLINE)
     lines["building"], lines["view_factor"] = views.indices, views.data
@@ -90,7 +90,8 @@ def _building_features(city: City) -> Records:
         )
     blocks = ((city.centres - city.centres.min(axis=0)) // _BLOCK).astype(int)
     floors = np.zeros(blocks.max(axis=0) + 1)
-    np.add.at(floors, tuple(blocks.T), buildings["area"] * ~buildings["fireproof"] / _BLOCK**2)
+    flammable_area = np.where(buildings["fireproof"], 0, buildings["area"])
+    np.add.at(floors, tuple(blocks.T), flammable_area / _BLOCK**2)
     around = ndimage.uniform_filter(floors, _SURROUNDING_BLOCKS, mode="constant")
     features["surroundings"] = around[tuple(blocks.T)]
     return features

@@ -66,7 +66,7 @@ def Shell(make_pages: Callable[[], dict[str, Page]], children: Sequence[Any]) ->
         with solara.v.Html(tag="nav"):
             solara.v.Html(tag="b", children=["mesa-layered"])
             for route in routes:
-                with solara.Link(route, classes=["ml-here"] * (route is here)):
+                with solara.Link(route, classes=["ml-here"] if route is here else []):
                     solara.Text(route.label or "")
         if _is_from_another_site():
             solara.Text("Open the app at its own address.")

@@ -46,22 +46,24 @@ class ComparePage(Page):
         """What the page shows, as HTML."""
         if self.worker.progress is not None or self._reported == self._values():
             return _CAPTION
-        earlier = "The report below is of other settings. " * bool(self.result)
+        earlier = "The report below is of other settings. " if self.result else ""
         return f"{_CAPTION} <b>{earlier}Press Run to start, or to go on after a pause.</b>"
 
     def fields(self) -> list[Field]:
         """See `Page`."""
         page, values = self._worlds[self._common["world"]], self._values()
         running = self.worker.progress is not None
-        return [
+        fields: list[Field] = [
             Choice("world", "World", values["world"], list(self._worlds), wide=True),
             Choices("policies", "Policies", values["policies"], list(page.setup.policies)),
             *page.settings_form(values),
             Number("seeds", "Seeds", values["seeds"], 2, _MOST_SEEDS),
             Number("first_seed", "First seed", values["first_seed"], 0, MAX_SEED - _MOST_SEEDS),
             Button("pause", "Pause") if running else Button("run", "Run"),
-            *[Button("report", "Save report"), Button("runs", "Save runs.csv")] * bool(self.result),
         ]
+        if self.result:
+            fields += [Button("report", "Save report"), Button("runs", "Save runs.csv")]
+        return fields
 
     def open(self) -> None:
         """See `Page`."""
@@ -110,12 +112,15 @@ class ComparePage(Page):
         names = [page.file_name(x) if setup.policies[x].overrides else x for x in setup.policies]
         words = ["mesa-layered", "compare", page.world, "--policies", ",".join(names)]
         words += ["--seeds", str(values["seeds"]), "--first-seed", str(values["first_seed"])]
-        words += ["--steps", str(page.steps)] * bool(page.steps)
+        if page.steps:
+            words += ["--steps", str(page.steps)]
         for name, value in setup.arguments.items():
             if value is not None:
                 words += ["--map", value.name] if name == "map" else ["--set", f"{name}={value}"]
-        files = "  # after Save policy for each file" * any(x.endswith(".json") for x in names)
-        return shlex.join(words) + files
+        command = shlex.join(words)
+        if any(name.endswith(".json") for name in names):
+            command += "  # after Save policy for each file"
+        return command
 
     def _compare(self, setup: Setup, values: dict[str, Any], report: Report) -> None:
         def count(done: int, total: int) -> None:

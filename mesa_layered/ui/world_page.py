@@ -148,7 +148,8 @@ class WorldPage(Page, Generic[WorldView]):
         if name in setup.settings:
             self.change(setup.but(settings={**setup.settings, name: value}, ignitions=()))
         else:
-            self.change(setup.but(**{name: value}, ignitions=setup.ignitions * (name != "seed")))
+            ignitions = () if name == "seed" else setup.ignitions
+            self.change(setup.but(**{name: value}, ignitions=ignitions))
 
     def do_view(self, name: str, value: Any) -> None:
         """Change how the show is seen."""

@@ -40,7 +40,7 @@ class Weighted:
     @property
     def n_parameters(self) -> int:
         """See `Evolvable`."""
-        return len(self.weights) + (self.bias is not None)
+        return len(self.weights) if self.bias is None else len(self.weights) + 1
 
     def nudged(self, steps: Floats) -> Self:
         """See `Evolvable`. A number's usual size is its own, or 1 if it is 0."""

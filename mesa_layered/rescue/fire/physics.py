@@ -93,7 +93,7 @@ def make_physics(city: City, views: sparse.csr_array) -> Physics:
         degrees_per_energy=aligned(1 / capacity),
         degrees_in_fuel=aligned(volume * _FUEL_PER_VOLUME[buildings["material"]] / capacity),
         radiance=aligned(_RADIATION * wall_area),
-        air_exchange=aligned((points > 0) * AIR_EXCHANGE / capacity),
+        air_exchange=aligned(np.where(points > 0, AIR_EXCHANGE / capacity, 0)),
         flammable=~buildings["fireproof"],
         radiation=in_strips(views.T.tocsr()[receivers], upright=True),
         receivers=receivers.astype(np.uint32),

@@ -82,7 +82,8 @@ def read_gml(name: str, map_file: Path, scenario_file: Path | None) -> City:
         building = buildings[building_rows.find(id_, where)]
         building["fireproof"] |= kind in _FIREPROOF
         building["refuge"] |= kind == "refuge"
-        fire_points += [id_] * (kind == "fire")
+        if kind == "fire":
+            fire_points.append(id_)
     return City(
         name, buildings, corners, nodes, roads, np.array(starts, np.int64), tuple(fire_points)
     )

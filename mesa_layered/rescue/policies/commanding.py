@@ -158,8 +158,8 @@ def _command(
     if not _load(buffer, layout, machine) or run(machine, 0) != DONE:
         return False
     table, (first, crew, site_crew) = machine.table, layout.orders
-    crews = table[crew, : table.shape[1] * (crew != _ABSENT)]
-    site_crews = table[site_crew, : table.shape[1] * (site_crew != _ABSENT)]
+    crews = table[crew, : 0 if crew == _ABSENT else table.shape[1]]
+    site_crews = table[site_crew, : 0 if site_crew == _ABSENT else table.shape[1]]
     _set_targets(town, fleet.brigades, buffer, teams, table[first], crews, site_crews)
     return True
 

@@ -63,8 +63,10 @@ class Inspector:
 
 def _cell(x: int, y: int, move: int | None, prey: tuple[float, ...]) -> tuple[str, str]:
     """Return the text and the classes of one place of the prey."""
-    if x == y == 0 or move is None:
-        return "●" * (x == y == 0), "ml-self"
+    if x == y == 0:
+        return "●", "ml-self"
+    if move is None:
+        return "", "ml-self"
     across, up = _STEPS[move]
     towards = "ml-towards" if across * x + up * y > 0 else ""
     return _ARROWS[move], f"{towards} ml-now" if (x, y) == prey else towards

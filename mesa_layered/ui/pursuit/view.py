@@ -62,7 +62,7 @@ class PursuitView:
                 (self._title(pane), picture.paint(chase, cycle, selected.get(pane)))
                 for pane, chase in enumerate(self._chases)
             ],
-            hold=_CAPTURE_HOLD * any(cycle in chase.captures for chase in self._chases),
+            hold=_CAPTURE_HOLD if any(cycle in chase.captures for chase in self._chases) else 0,
             caption=_CAPTION,
             legend=render("legend", picture.LEGEND),
             charts="".join(chart.draw(self._generation) for chart in self._current_charts()),
@@ -132,7 +132,7 @@ class PursuitView:
 
     def _title(self, pane: int) -> str:
         captures = sum(each <= self.cycle for each in self._chases[pane].captures)
-        age = f", generation {self._generation}" * self._trainings[pane].learns
+        age = f", generation {self._generation}" if self._trainings[pane].learns else ""
         return f"{self.setup.shown[pane]}{age} · captures: {captures}"
 
     def _current_charts(self) -> list[Chart]:

@@ -84,7 +84,7 @@ OVERLAYS = {
 def legend(overlay: Overlay | None, blockades: bool) -> list[Style]:
     """Return the styles that a picture uses."""
     states = [*_STATES_UNDER_OVERLAY, *overlay.styles] if overlay else _STATES
-    ground = [_ROAD, *[_BLOCKADE] * blockades, _REFUGE]
+    ground = [_ROAD, _BLOCKADE, _REFUGE] if blockades else [_ROAD, _REFUGE]
     return [_UNBURNED, *states, _BORDER, *ground, _BRIGADE, _ROUTE, _JET, _TARGET, _SELECTED]
 
 

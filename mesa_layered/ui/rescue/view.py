@@ -92,13 +92,14 @@ class RescueView:
 
     def fields(self) -> list[Field]:
         """See `View`."""
-        overlay = Choice("overlay", "Overlay", self._overlay, [None, *picture.OVERLAYS])
-        return [
-            *[overlay] * any(model.stack for model in self._models()),
-            *[Button("ignite", "Set alight", enabled=bool(self.ignitable_building()))]
-            * (self._selected is not None),
-            *[Button("unignite", "Undo my fires")] * bool(self.setup.ignitions),
-        ]
+        fields: list[Field] = []
+        if any(model.stack for model in self._models()):
+            fields.append(Choice("overlay", "Overlay", self._overlay, [None, *picture.OVERLAYS]))
+        if self._selected is not None:
+            fields.append(Button("ignite", "Set alight", enabled=bool(self.ignitable_building())))
+        if self.setup.ignitions:
+            fields.append(Button("unignite", "Undo my fires"))
+        return fields
 
     def set_control(self, name: str, value: Any) -> None:
         """See `View`."""
