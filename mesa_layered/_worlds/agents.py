@@ -20,7 +20,7 @@ class RowAgent(mesa.Agent):
                 raise TypeError(f"The rules never call {cls.__name__}.{name}. Override {remedy}.")
 
     def __init__(self, model: Any, index: int) -> None:
-        if not model.making_agents:
+        if not model._making_agents:
             raise TypeError(
                 f"A {type(self).__name__} cannot join a model that has been made. "
                 f"Give {type(model).__name__} the numbers and classes of its agents instead."

@@ -15,7 +15,7 @@ from mesa_layered.experiments import Comparison
 class WorldModel(mesa.Model):
     """A model that takes its seed as ``rng``, or as ``seed`` among its ``extra`` arguments."""
 
-    making_agents = True
+    _making_agents = True
     """Whether the world's own kinds of agent may be made now."""
 
     def __init__(

@@ -18,10 +18,10 @@ class Evolvable(Protocol):
     """A method with numbers that a search can move."""
 
     @property
-    def n_parameters(self) -> int:
+    def _n_parameters(self) -> int:
         """How many there are."""
 
-    def nudged(self, steps: Floats) -> Self:
+    def _perturbed(self, steps: Floats) -> Self:
         """Return one like it with each moved by a step, where 1 is about its usual size."""
 
 
@@ -46,7 +46,7 @@ class Genome:
         chosen = able if only is None else names("only", only)
         self._stack = stack
         self._layers = [able[checks.one_of("layer to evolve:", name, able)] for name in chosen]
-        self._ends = np.cumsum([layer.model.n_parameters for layer in self._layers], dtype=int)
+        self._ends = np.cumsum([layer.model._n_parameters for layer in self._layers], dtype=int)
         self.size = int(self._ends[checks.whole_number("The number of layers", len(chosen), 1) - 1])
 
     def stack_at(self, vector: ArrayLike) -> LayerStack:
@@ -55,7 +55,9 @@ class Genome:
         if steps.shape != (self.size,):
             raise ValueError(f"The vector needs {self.size} numbers, got the shape {steps.shape}.")
         parts = zip(self._layers, np.split(steps, self._ends[:-1]), strict=True)
-        moved = {layer.name: _with_model(layer, layer.model.nudged(part)) for layer, part in parts}
+        moved = {
+            layer.name: _with_model(layer, layer.model._perturbed(part)) for layer, part in parts
+        }
         layers = [moved.get(layer.name, layer) for layer in self._stack.layers]
         return LayerStack(layers, inputs=self._stack.inputs, links=self._stack.links)
 

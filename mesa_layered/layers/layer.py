@@ -114,13 +114,13 @@ class Layer:
         return self.fit.model if self.fit else self.method
 
     @functools.cached_property
-    def operations(self) -> list[Operation]:
+    def _operations(self) -> list[Operation]:
         """What a compiled loop does for it."""
         if isinstance(self.model, Compilable):
-            return self.model.operations(len(self.inputs))
+            return self.model._operations(len(self.inputs))
         return [Operation(PYTHON, len(self.outputs))]
 
-    def frame(self, examples: Floats) -> Any:
+    def _as_features(self, examples: Floats) -> Any:
         """Return a row of inputs for each example, with names if the regressor picks by name."""
         return pd.DataFrame(examples, columns=list(self.inputs)) if self._wants_names else examples
 
@@ -130,13 +130,13 @@ class Layer:
         picks = any(name.rpartition("__")[2] == "transformers" for name in parts)
         return picks or hasattr(self.method, "feature_names_in_")
 
-    def apply(self, columns: Floats) -> Floats:
+    def _apply(self, columns: Floats) -> Floats:
         """Call a function or a regressor, with a row for each input and for each output."""
         model, outputs = self.model, np.empty((len(self.outputs), columns.shape[1]))
         if not outputs.size:  # scikit-learn refuses an empty table
             return outputs
         if hasattr(model, "predict"):
-            result = np.transpose(model.predict(self.frame(columns.T)))
+            result = np.transpose(model.predict(self._as_features(columns.T)))
         else:
             result = model(*[columns[row] for row in range(len(columns))])  # quicker than *columns
         try:
@@ -196,7 +196,7 @@ def _check_method(layer: Layer) -> None:
                 f"Inputs go to parameters in order, so {crossed[0]} would get {bound[crossed[0]]}. "
                 "Put them in the same order."
             )
-    elif layer.trained and (width := sum(op.width for op in layer.operations)) != len(
+    elif layer.trained and (width := sum(op.width for op in layer._operations)) != len(
         layer.outputs
     ):
         raise ValueError(f"It gives {width} outputs, so name {width}: got {layer.outputs}.")

@@ -145,7 +145,7 @@ class LayerStack:
         """
         if not all(isinstance(name, str) for name in outputs):
             raise TypeError(f"Name the outputs one by one, as in stack(values, *{outputs[0]!r}).")
-        found = Evaluation(self.plan(*outputs), values)
+        found = Evaluation(self._plan(*outputs), values)
         wanted = outputs or self._wiring.sources
         return {name: found[name].item() if found.single else found[name] for name in wanted}
 
@@ -208,7 +208,7 @@ class LayerStack:
         source = checks.function("examples", examples or layer.examples)
         drawn = source(self, checks.generator(rng))
         scenarios, inputs, targets = collect(layer, drawn, self._inputs_of(layer))
-        table = np.hstack([inputs, targets, layer.apply(inputs.T).T])
+        table = np.hstack([inputs, targets, layer._apply(inputs.T).T])
         columns = [*layer.inputs, *layer.outputs, *(f"predicted_{x}" for x in layer.outputs)]
         return pd.DataFrame(table, columns=columns).assign(scenario=scenarios)
 
@@ -247,11 +247,11 @@ class LayerStack:
     def explain(self, values: Values, output: str, row: int = 0) -> Explanation:
         """Trace one row of an output back to the inputs, with the rules that fired on the way."""
         source = self._wiring.sources[checks.one_of("output", output, self._wiring.sources)]
-        found = Evaluation(self.plan(output), values)
+        found = Evaluation(self._plan(output), values)
         row = checks.whole_number("row", row, 0, len(found[output]) - 1)
         return explain(found, source, row)
 
-    def plan(self, *outputs: str) -> Plan:
+    def _plan(self, *outputs: str) -> Plan:
         """Return the layout of the compiled machine that gives some outputs, or all."""
         if self._prepared_in != current_supervisor().token:
             current_supervisor().prepare(self)
@@ -321,7 +321,7 @@ class LayerStack:
         return stack
 
     def _inputs_of(self, layer: Layer) -> Callable[[Values], Floats]:
-        return lambda values: Evaluation(self.plan(*layer.inputs), values).inputs_of(layer)
+        return lambda values: Evaluation(self._plan(*layer.inputs), values).inputs_of(layer)
 
     def _train(self, layer: Layer, rng: np.random.Generator, progress: bool) -> None:
         assert layer.examples

@@ -32,7 +32,7 @@ def train_layer(
         constant=np.median(training_data[1], axis=0),
         targets=targets[held_out],
         predictions=np.reshape(
-            model.predict(layer.frame(inputs[held_out])), (-1, len(layer.outputs))
+            model.predict(layer._as_features(inputs[held_out])), (-1, len(layer.outputs))
         ),
         training_data=None if isinstance(model, Network) else training_data,
     )
@@ -50,7 +50,7 @@ def fit_copy(layer: Layer, inputs: Floats, targets: Floats, seed: int) -> Any:
             part.random_state = seed
     # Threads would make the sums, and so the result, depend on the number of cores.
     with threadpool_limits(1):
-        model.fit(layer.frame(inputs), targets[:, 0] if targets.shape[1] == 1 else targets)
+        model.fit(layer._as_features(inputs), targets[:, 0] if targets.shape[1] == 1 else targets)
     return model
 
 

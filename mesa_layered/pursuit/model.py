@@ -147,7 +147,7 @@ class PursuitModel(WorldModel):
         self.predators = tuple(predator_class(self, index) for index in range(predators))
         self.prey = prey_class(self, predators)
         self.obstacles = tuple(ObstacleAgent(self, predators + 1 + n) for n in range(obstacles))
-        self.making_agents = False
+        self._making_agents = False
         self.grid = PursuitGrid(
             size, not walls, (*self._movers(), *self.obstacles), self.world.bodies
         )
@@ -222,7 +222,7 @@ class PursuitModel(WorldModel):
         """A row for each generation: captures, and the energy that predators gained in it."""
         return self._results.history()
 
-    def make_learner(self, index: int) -> Learner | None:
+    def _make_learner(self, index: int) -> Learner | None:
         """Make the learner of one predator, or None if the policy is scripted."""
         if self.learning is None:
             return None

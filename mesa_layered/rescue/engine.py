@@ -43,7 +43,7 @@ class Engine:
         crews = BuiltInCrews(self._teams)
         while left := left - _play_compiled(self._world, crews, left):
             self._ask_stack()
-        model.update_grid()
+        model._update_grid()
         model.hooks.catch_up(cycles, None)
         return cycles
 
@@ -58,7 +58,7 @@ class Engine:
 
     def advance(self) -> None:
         """As `Crews`, let the agents and the hooks see the outcome."""
-        self._model.update_grid()
+        self._model._update_grid()
         self._model.schedule.advance()
         self._model.hooks.step()
 

@@ -132,7 +132,7 @@ class RescueModel(WorldModel):
             self.stack = _STACKS[self.policy](city)
 
         self.brigades = tuple(brigade_class(self, index) for index in range(brigades))
-        self.making_agents = False
+        self._making_agents = False
         self.schedule = SimultaneousActivation(self, self._crews)
         world = World(fire.physics, fire.heat, fire.flames, self.town, self.fleet, self._clock)
         self._engine = Engine(self, world)
@@ -207,9 +207,9 @@ class RescueModel(WorldModel):
     @functools.cached_property
     def buildings(self) -> tuple[Building, ...]:
         """The `Building` agents, in the map's order."""
-        making, self.making_agents = self.making_agents, True
+        making, self._making_agents = self._making_agents, True
         buildings = tuple(Building(self, index) for index in range(len(self.city.buildings)))
-        self.making_agents = making
+        self._making_agents = making
         return buildings
 
     @functools.cached_property
@@ -217,7 +217,7 @@ class RescueModel(WorldModel):
         """The ``NetworkGrid`` of the roads, with the buildings and the brigades on it."""
         return RoadGrid(self.city, self.blockades, self.buildings, self.brigades)
 
-    def update_grid(self) -> None:
+    def _update_grid(self) -> None:
         """Bring the grid up to date, as the model does after the cycles that it plays."""
         if "grid" in vars(self):
             self.grid.catch_up()
@@ -238,7 +238,7 @@ class RescueModel(WorldModel):
         return self._with_buildings().agent_types
 
     def _with_buildings(self) -> Any:
-        if not self.making_agents:
+        if not self._making_agents:
             _ = self.buildings
         return super()
 

@@ -137,7 +137,7 @@ def app_routes(*pages: ModelPage, papers: bool = True) -> list[solara.Route]:
     worlds: list[tuple[str, str, Callable[[], WorldPage[Any]]]] = []
     if papers:
         worlds = [("pursuit", "Pursuit", PursuitPage), ("rescue", "Rescue", RescuePage)]
-    worlds += [(page.path, page.name, functools.partial(ReplayPage, page)) for page in pages]
+    worlds += [(page._path, page.name, functools.partial(ReplayPage, page)) for page in pages]
     if not worlds or len({"compare", *(path for path, _, _ in worlds)}) <= len(worlds):
         raise ValueError("The app needs one page or more, each with a name of its own.")
 

@@ -40,7 +40,7 @@ class Style:
         """Draw lines through points."""
         return self._mark(path="".join(map(path_through, lines)))
 
-    def on(self, shapes: Iterable[int]) -> Mark:
+    def _on_shapes(self, shapes: Iterable[int]) -> Mark:
         """Paint some of the scene's shapes."""
         return self._mark(shapes=list(shapes))
 

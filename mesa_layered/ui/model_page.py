@@ -88,7 +88,7 @@ class ModelPage:
             checks.one_of("policy", self.policy, read_policies(self.model, None))
 
     @property
-    def path(self) -> str:
+    def _path(self) -> str:
         """The page's name in an address."""
         return "-".join(self.name.lower().split())
 
@@ -215,7 +215,7 @@ class ReplayPage(WorldPage[ReplayView]):
     """The page that a `ModelPage` describes."""
 
     def __init__(self, page: ModelPage) -> None:
-        self._page, self.name, self.model_fields = page, page.path, tuple(page.settings)
+        self._page, self.name, self.model_fields = page, page._path, tuple(page.settings)
         policies = read_policies(page.model, None)
         names = list(policies)
         own = getattr(inspect.signature(page.model).parameters.get("policy"), "default", None)

@@ -82,7 +82,7 @@ class Evaluation:
     def _run_in_python(self, layer: Layer) -> bool:
         rows = self.lengths[self.plan.wiring.places[layer.name].kind]
         inputs = self._machine.inputs[: len(layer.inputs) * rows].reshape(len(layer.inputs), rows)
-        outputs, first = layer.apply(inputs), self.plan.rows[layer.outputs[0]]
+        outputs, first = layer._apply(inputs), self.plan.rows[layer.outputs[0]]
         self._machine.table[first : first + len(outputs), :rows] = outputs
         return all_finite(outputs)
 
@@ -149,9 +149,9 @@ def compile_stack(stack: "LayerStack", *outputs: str) -> CompiledStack:
     """
     if len(stack.inputs) > 1 or stack.links or not outputs:
         raise ValueError("compile_stack takes a stack with one kind of row, and names of outputs.")
-    plan = stack.plan(*outputs)
+    plan = stack._plan(*outputs)
     for layer in plan.layers:
-        if layer.operations[0].code == PYTHON:
+        if layer._operations[0].code == PYTHON:
             raise ValueError(
                 f"Layer {layer.name!r} ({layer.how}) runs in Python. A compiled loop takes "
                 "Network, FuzzySystem, Weighted and PowerLaw: do the rest in the loop itself."

@@ -49,7 +49,7 @@ class Plan:
             self.inputs[link] = [name for name in wiring.inputs.get(link, ()) if name in needed]
         groups = [*self.inputs.values(), *(layer.outputs for layer in used)]
         self.rows = {name: row for row, name in enumerate(n for names in groups for n in names)}
-        self.layers = [layer for layer in used for _ in layer.operations]
+        self.layers = [layer for layer in used for _ in layer._operations]
         self._lay_out(used)
 
     @property
@@ -86,7 +86,7 @@ class Plan:
             ]
             span = len(reads), len(reads) + len(layer.inputs)
             reads += zip((self.rows[name] for name in layer.inputs), ends, strict=True)
-            for operation in layer.operations:
+            for operation in layer._operations:
                 reading = span, kinds.index(place.link or place.kind)
                 writing = (row, row + operation.width), kinds.index(place.kind)
                 owners = self.end_row(place.link, place.owner)

@@ -36,7 +36,7 @@ class Operation(NamedTuple):
 class Compilable(Protocol):
     """A method that needs no Python when a stack runs."""
 
-    def operations(self, inputs: int) -> list[Operation]:
+    def _operations(self, inputs: int) -> list[Operation]:
         """Return what gives the outputs, in their order, from so many inputs."""
 
 

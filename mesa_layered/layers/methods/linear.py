@@ -31,20 +31,20 @@ class Weighted:
         bias = None if self.bias is None else checks.number("bias", self.bias)
         vars(self).update(weights=weights, bias=bias)
 
-    def operations(self, inputs: int) -> list[Operation]:
+    def _operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
         if inputs != len(self.weights):
             raise ValueError(f"It has {len(self.weights)} weights for {inputs} inputs.")
         return [Operation(WEIGHTED, 1, [np.array([[*self.weights, self.bias or 0.0]])])]
 
     @property
-    def n_parameters(self) -> int:
+    def _n_parameters(self) -> int:
         """See `Evolvable`."""
         return len(self.weights) if self.bias is None else len(self.weights) + 1
 
-    def nudged(self, steps: Floats) -> Self:
+    def _perturbed(self, steps: Floats) -> Self:
         """See `Evolvable`. A number's usual size is its own, or 1 if it is 0."""
-        numbers = np.array([*self.weights, self.bias or 0.0])[: self.n_parameters]
+        numbers = np.array([*self.weights, self.bias or 0.0])[: self._n_parameters]
         moved = (numbers + steps * np.where(numbers == 0, 1, abs(numbers))).tolist()
         return type(self)(moved[: len(self.weights)], None if self.bias is None else moved[-1])
 
@@ -58,9 +58,9 @@ class Constant:
 
     values: tuple[float, ...]
 
-    def operations(self, inputs: int) -> list[Operation]:
+    def _operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
-        return [Weighted([0] * inputs, value).operations(inputs)[0] for value in self.values]
+        return [Weighted([0] * inputs, value)._operations(inputs)[0] for value in self.values]
 
     def __str__(self) -> str:
         return "constant"
@@ -98,7 +98,7 @@ class PowerLaw:
                 f"Give a scale for each exponent. Scales and factor must be positive, got {self!r}."
             )
 
-    def operations(self, inputs: int) -> list[Operation]:
+    def _operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
         if inputs != len(self.exponents):
             raise ValueError(f"It has {len(self.exponents)} exponents for {inputs} inputs.")
@@ -106,11 +106,11 @@ class PowerLaw:
         return [Operation(POWER_LAW, 1, [terms], (np.log(self.factor), 0, 0))]
 
     @property
-    def n_parameters(self) -> int:
+    def _n_parameters(self) -> int:
         """See `Evolvable`."""
         return len(self.exponents) + 1
 
-    def nudged(self, steps: Floats) -> Self:
+    def _perturbed(self, steps: Floats) -> Self:
         """See `Evolvable`. The scales stay."""
         exponents = (self.exponents + steps[:-1]).tolist()
         return type(self)(exponents, self.scales, self.factor * np.exp(steps[-1]))

@@ -31,7 +31,7 @@ class Gathering:
 class Count(Gathering):
     """Counts each row's links. It takes no inputs."""
 
-    def operations(self, inputs: int) -> list[Operation]:
+    def _operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
         checks.whole_number("The number of inputs of a Count", inputs, 0, 0)
         return [Operation(COUNT, 1)]
@@ -40,7 +40,7 @@ class Count(Gathering):
 class Total(Gathering):
     """Adds up each input over a row's links."""
 
-    def operations(self, inputs: int) -> list[Operation]:
+    def _operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
         return [Operation(TOTAL, checks.whole_number("The number of inputs of a Total", inputs, 1))]
 
@@ -65,7 +65,7 @@ class Smallest(Gathering):
     def __post_init__(self) -> None:
         checks.whole_number("count", self.count, 1, 1000)
 
-    def operations(self, inputs: int) -> list[Operation]:
+    def _operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
         checks.whole_number(f"The number of inputs of a {type(self).__name__}", inputs, 1)
         missing = checks.finite_array("missing", self.missing).reshape(1, -1)

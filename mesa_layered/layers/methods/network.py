@@ -102,13 +102,13 @@ class Network:
     def predict(self, inputs: ArrayLike) -> Floats:
         """Return a prediction, or a row of them, for each row of inputs."""
         columns = np.ascontiguousarray(np.atleast_2d(checks.finite_array("inputs", inputs)).T)
-        (operation,) = self.operations(len(columns))
+        (operation,) = self._operations(len(columns))
         predictions = np.empty((operation.width, columns.shape[1]))
         units = np.empty((len(self.weights_.hidden), _BLOCK))
         feed_forward(*self.weights_, self.log_target, columns, units, predictions)
         return predictions[0] if len(predictions) == 1 else predictions.T
 
-    def operations(self, inputs: int) -> list[Operation]:
+    def _operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
         hidden, output, _ = self.weights_
         if inputs != hidden.shape[1] - 1:
@@ -117,11 +117,11 @@ class Network:
         return [Operation(NETWORK, len(output), self.weights_, options, len(hidden) * _BLOCK)]
 
     @property
-    def n_parameters(self) -> int:
+    def _n_parameters(self) -> int:
         """See `Evolvable`."""
         return self.weights_.hidden.size + self.weights_.output.size
 
-    def nudged(self, steps: Floats) -> Self:
+    def _perturbed(self, steps: Floats) -> Self:
         """See `Evolvable`. A weight's usual size is that of the others from its input or layer."""
         clone, (hidden, output, limits) = copy.copy(self), self.weights_
         lower, upper = np.split(steps, [hidden.size])

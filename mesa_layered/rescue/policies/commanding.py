@@ -108,7 +108,7 @@ class Commander:
 
     def __init__(self, stack: LayerStack, town: Town, flames: Flames, fleet: Fleet) -> None:
         self._stack, self.orders = stack, orders_of(stack)
-        self.plan = stack.plan(*self.orders)
+        self.plan = stack._plan(*self.orders)
         self.script = RANKING if self.orders == ("rank",) else DISPATCHING
         self._scene, self._buffer = (town, flames, fleet), make_buffer(town)
         self._machine = None if self.plan.needs_python else self.plan.machine(_FIRST_CAPACITY)
@@ -116,7 +116,7 @@ class Commander:
 
     def runs(self, stack: LayerStack) -> bool:
         """Tell whether a stack is the one that it was made for, neither changed nor retrained."""
-        return self.orders[0] in stack.kinds and stack.plan(*self.orders) is self.plan
+        return self.orders[0] in stack.kinds and stack._plan(*self.orders) is self.plan
 
     def command(self, teams: Records) -> None:
         """Set the team's target, or each free brigade's."""

@@ -95,7 +95,7 @@ def ground(city: City, blockades: bool) -> str:
     roads = np.stack([nodes[city.roads["head"]], nodes[city.roads["tail"]]], axis=1)
     under = [
         _ROAD.along(roads.tolist()),
-        _UNBURNED.on(range(len(city.buildings))),
+        _UNBURNED._on_shapes(range(len(city.buildings))),
         _BLOCKADE.at(roads[city.roads["blocked"] & blockades].mean(axis=1).tolist(), 1.5, 1.5),
         _REFUGE.at(city.centres[city.buildings["refuge"]].tolist(), 4, 7),
     ]
@@ -114,12 +114,12 @@ def paint(model: RescueModel, overlay: Overlay | None, selected: int | None) -> 
     ]
     return [
         *(
-            style.on(np.flatnonzero(np.isin(model.flames.fieryness, values)).tolist())
+            style._on_shapes(np.flatnonzero(np.isin(model.flames.fieryness, values)).tolist())
             for style, values in states.items()
         ),
         *(_shade(model, overlay) if overlay else ()),
-        _BORDER.on(building.index for building in model.border),
-        _SELECTED.on([] if selected is None else [selected]),
+        _BORDER._on_shapes(building.index for building in model.border),
+        _SELECTED._on_shapes([] if selected is None else [selected]),
         _ROUTE.along(_routes(model)),
         _JET.along(jets),
         _TARGET.at([target.centre for target in targets if target], 12, 9),
@@ -135,7 +135,9 @@ def _shade(model: RescueModel, overlay: Overlay) -> list[Mark]:
     values = model.stack(seen, overlay.output)[overlay.output]
     quarters = 4 * values.argsort().argsort() // max(len(values), 1)
     ranges = np.digitize(values, overlay.edges) if overlay.edges else quarters
-    return [style.on(buildings[ranges == n].tolist()) for n, style in enumerate(overlay.styles)]
+    return [
+        style._on_shapes(buildings[ranges == n].tolist()) for n, style in enumerate(overlay.styles)
+    ]
 
 
 def _routes(model: RescueModel) -> list[list[list[float]]]:

@@ -157,7 +157,7 @@ class FuzzySystem:
         rules = [FiredRule(*item) for item in fired.items() if item[1] > 0]
         return sorted(rules, key=lambda rule: -rule.strength)
 
-    def operations(self, inputs: int) -> list[Operation]:
+    def _operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
         return [
             Operation(FUZZY, 1, np.atleast_2d(*program), choices, scratch.size)
@@ -165,11 +165,11 @@ class FuzzySystem:
         ]
 
     @property
-    def n_parameters(self) -> int:
+    def _n_parameters(self) -> int:
         """See `Evolvable`."""
         return _STEPS_PER_INPUT * len(self.inputs)
 
-    def nudged(self, steps: Floats) -> Self:
+    def _perturbed(self, steps: Floats) -> Self:
         """See `Evolvable`. The terms of the inputs move, and the rules read as before."""
         rows = zip(self.inputs.items(), steps.reshape(-1, _STEPS_PER_INPUT), strict=True)
         return self.replace(
