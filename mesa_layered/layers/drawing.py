@@ -1,4 +1,4 @@
-"""A picture of a stack."""
+"""Drawing the graph of a stack with Matplotlib."""
 
 import textwrap
 from collections import defaultdict
@@ -14,7 +14,7 @@ from mesa_layered.layers.layer import Layer
 from mesa_layered.layers.methods.fuzzy import FuzzySystem
 from mesa_layered.layers.wiring import Wiring
 
-# Pale shades of Okabe and Ito's colours. The words in each box say the same.
+# Pale shades of Okabe and Ito's colours. The text in each box gives the same information.
 _INPUT, _LEARNED, _FUZZY, _WRITTEN = "#FFFFFF", "#BBE1F6", "#F8DFA8", "#E6E6E6"
 _INK = "#555555"
 _COLUMN, _LEVEL, _LINE = 2.8, 1.05, 0.15  # inches
@@ -26,11 +26,11 @@ class _Box(NamedTuple):
     level: int
     label: str
     colour: str
-    needs: dict[_Key, str]  # with the style of the arrow from each
+    needs: dict[_Key, str]  # the line style of the arrow from each source
 
 
 def draw(wiring: Wiring, layers: Mapping[str, Layer]) -> Figure:
-    """Draw the inputs at the bottom, and each layer above those that it needs."""
+    """Draw the inputs at the bottom, and each layer above the layers that it depends on."""
     boxes, levels = _boxes(wiring, layers), defaultdict(list)
     for key, box in boxes.items():
         levels[box.level].append(key)
@@ -40,7 +40,7 @@ def draw(wiring: Wiring, layers: Mapping[str, Layer]) -> Figure:
     axes.set_axis_off()
     places: dict[_Key, float] = {}
     for row in levels.values():
-        # In the order of what feeds them, to keep arrows from crossing.
+        # Sort by the position of the sources, so that few arrows cross.
         row.sort(key=lambda key: float(np.mean([places[need] for need in boxes[key].needs] or 0)))
         for index, key in enumerate(row):
             places[key] = width * (index + 0.5) / len(row)

@@ -1,4 +1,4 @@
-"""The way through the layers to one number."""
+"""Tracing one output of a stack back through its layers."""
 
 import dataclasses
 import textwrap
@@ -14,17 +14,18 @@ from mesa_layered.layers.methods.neighbours import Smallest
 
 @dataclasses.dataclass(frozen=True)
 class Explanation:
-    """What one layer did for one row, and why its inputs were as they were. Print it to read it.
+    """The inputs and outputs of one layer for one row, traced back. Print it to read it.
 
     Attributes:
         layer: The layer.
         kind: The kind of the row.
-        row: Its number.
-        outputs: What the layer gave.
-        inputs: What it was given. A gathering has `neighbours` instead.
-        neighbours: The kind and row of each neighbour that it picked, or else gathered from.
+        row: The index of the row.
+        outputs: The values of the layer's outputs.
+        inputs: The values of the layer's inputs. A layer that gathers from neighbours has
+            `neighbours` instead.
+        neighbours: The kind and row of each neighbour that the layer picked or gathered from.
         rules: The fuzzy rules that fired.
-        causes: The same for the layers that gave its inputs.
+        causes: An explanation for each layer that computed one of the inputs.
     """
 
     layer: Layer

@@ -15,18 +15,18 @@ from mesa_layered.layers.stack import LayerStack
 
 @runtime_checkable
 class Evolvable(Protocol):
-    """A method with numbers that a search can move."""
+    """A method with parameters that an optimiser can change."""
 
     @property
     def _n_parameters(self) -> int:
-        """How many there are."""
+        """The number of parameters."""
 
     def _perturbed(self, steps: Floats) -> Self:
-        """Return one like it with each moved by a step, where 1 is about its usual size."""
+        """Return a copy with a step added to each parameter, in units of its typical size."""
 
 
 class Genome:
-    """Maps vectors to variations of a stack. Zeros give the stack itself.
+    """Maps a vector to a stack with changed parameters. The zero vector changes nothing.
 
     Args:
         stack: A trained stack.
@@ -40,8 +40,8 @@ class Genome:
         able = {x.name: x for x in stack.layers if not x.frozen and isinstance(x.model, Evolvable)}
         if not able:
             raise ValueError(
-                "No layer can be evolved. It takes a Weighted, a PowerLaw, a FuzzySystem or a "
-                "Network that is not frozen."
+                "No layer can be evolved. Evolution needs a Weighted, a PowerLaw, a FuzzySystem or "
+                "a Network that is not frozen."
             )
         chosen = able if only is None else names("only", only)
         self._stack = stack
@@ -50,7 +50,7 @@ class Genome:
         self.size = int(self._ends[checks.whole_number("The number of layers", len(chosen), 1) - 1])
 
     def stack_at(self, vector: ArrayLike) -> LayerStack:
-        """Return the stack that a vector stands for."""
+        """Return the stack whose parameters are changed by ``vector``, of length `size`."""
         steps = checks.finite_array("The vector", vector)
         if steps.shape != (self.size,):
             raise ValueError(f"The vector needs {self.size} numbers, got the shape {steps.shape}.")

@@ -1,4 +1,4 @@
-"""A layer: the paper's inputs, outputs, method and examples, and what training made of them."""
+"""A layer as the paper defines it (inputs, outputs, method and examples), and its trained state."""
 
 from __future__ import annotations
 
@@ -27,15 +27,15 @@ Examples: TypeAlias = "Callable[[LayerStack, np.random.Generator], Iterable[tupl
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Fit:
-    """What training gave a layer. Tables have a row for each example.
+    """The result of training a layer. Each table has a row for each example.
 
     Attributes:
         model: The trained copy of the layer's method.
-        seed: What seeded it.
+        seed: The random seed of the model.
         constant: The median of each target in training.
         targets: The targets of the scenarios that were held out.
-        predictions: What the model says of them.
-        lessons: The inputs and targets that it was trained on; None if it is a `Network`.
+        predictions: The model's predictions for those targets.
+        training_data: The inputs and targets that the model was trained on; None for a `Network`.
     """
 
     model: Any
@@ -48,20 +48,22 @@ class Fit:
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Layer:
-    """One step from named inputs to named outputs.
+    """One step of a stack, which computes named outputs from named inputs.
 
     Args:
-        name: What it is called.
-        method: A function of one array for each input; a `FuzzySystem`; a `Network` or any
-            scikit-learn regressor; `Weighted` or `PowerLaw`; or a gathering, such as `Total`.
-        inputs: By default a function's parameters, or a fuzzy system's inputs.
-        outputs: By default the layer's name, or a fuzzy system's outputs.
-        examples: For a regressor, ``examples(stack, rng)`` yields pairs of a scenario's label and
-            values: the stack's inputs, and this layer's outputs as they should be. A target of
-            NaN marks a row that is no example.
-        shaped_by: The layers that ``examples`` consults, which are trained first.
-        frozen: Whether it stays as it is once it has been trained.
-        fit: What training gave it.
+        name: The name of the layer.
+        method: A function that takes one array for each input; a `FuzzySystem`; a `Network` or any
+            scikit-learn regressor; `Weighted` or `PowerLaw`; or a method that gathers from
+            neighbours, such as `Total`.
+        inputs: The names of the inputs; by default a function's parameters, or a fuzzy system's
+            inputs.
+        outputs: The names of the outputs; by default the layer's name, or a fuzzy system's outputs.
+        examples: The source of a regressor's training data. ``examples(stack, rng)`` yields pairs
+            of a scenario's label and a dict. The dict holds the stack's inputs and the targets for
+            this layer's outputs. A row whose target is NaN is skipped.
+        shaped_by: The layers that ``examples`` uses. These layers are trained first.
+        frozen: Whether later training skips the layer once it has been trained.
+        fit: The result of training, or None before training.
     """
 
     name: str
@@ -94,12 +96,12 @@ class Layer:
 
     @property
     def trained(self) -> bool:
-        """Whether it can be used: it has been trained, or needs no training."""
+        """Whether the layer can be used: it has been trained, or needs no training."""
         return self.examples is None or self.fit is not None
 
     @property
     def how(self) -> str:
-        """Its method in a few words."""
+        """A short description of the layer's method."""
         if isinstance(self.method, Network):
             return f"{len(self.inputs)}-{self.method.hidden}-{len(self.outputs)} network"
         if isinstance(self.method, Compilable):
@@ -108,20 +110,20 @@ class Layer:
 
     @property
     def model(self) -> Any:
-        """What gives its outputs: its method, or the trained copy of that."""
+        """The object that computes the outputs: the method, or its trained copy."""
         if not self.trained:
             raise ValueError(f"Layer {self.name!r} is not trained. Call the stack's train().")
         return self.fit.model if self.fit else self.method
 
     @functools.cached_property
     def _operations(self) -> list[Operation]:
-        """What a compiled loop does for it."""
+        """The operations that the engine runs for this layer."""
         if isinstance(self.model, Compilable):
             return self.model._operations(len(self.inputs))
         return [Operation(PYTHON, len(self.outputs))]
 
     def _as_features(self, examples: Floats) -> Any:
-        """Return a row of inputs for each example, with names if the regressor picks by name."""
+        """Return the examples as a DataFrame if the regressor selects columns by name."""
         return pd.DataFrame(examples, columns=list(self.inputs)) if self._wants_names else examples
 
     @functools.cached_property
@@ -131,7 +133,7 @@ class Layer:
         return picks or hasattr(self.method, "feature_names_in_")
 
     def _apply(self, columns: Floats) -> Floats:
-        """Call a function or a regressor, with a row for each input and for each output."""
+        """Call the function or regressor. Each row is one input, or in the result one output."""
         model, outputs = self.model, np.empty((len(self.outputs), columns.shape[1]))
         if not outputs.size:  # scikit-learn refuses an empty table
             return outputs
@@ -150,7 +152,7 @@ class Layer:
 
 
 def names(what: str, given: str | Iterable[str]) -> tuple[str, ...]:
-    """Return one name or several as a tuple, if each is text and comes once."""
+    """Return one name or several as a tuple. Each name must be a string, and unique."""
     if isinstance(given, Set) and not isinstance(given, KeysView):
         raise TypeError(f"{what} must be in order, so give a list and not a set: {given!r}.")
     listed = (given,) if isinstance(given, str) else tuple(given)

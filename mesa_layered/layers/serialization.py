@@ -1,4 +1,4 @@
-"""What is saved of a layer: its rules, its numbers, or what it has learned. Code stays in code."""
+"""Saving and loading a layer's rules, parameters and trained model. Code is never saved."""
 
 import dataclasses
 import numbers
@@ -17,7 +17,7 @@ _HELD_OUT_FIELDS = ("targets", "predictions")
 
 
 def layer_to_data(layer: Layer) -> dict[str, Any]:
-    """Describe a layer in what JSON can hold."""
+    """Return the state of a layer as data that JSON can hold."""
     data = _signature(layer)
     if isinstance(layer.method, FuzzySystem):
         data["fuzzy"] = layer.method.to_data()
@@ -32,14 +32,14 @@ def layer_to_data(layer: Layer) -> dict[str, Any]:
         data["fit"]["seed"] = fit.seed
         if fit.training_data is None:
             data["fit"]["network"] = fit.model.to_data()
-        else:  # only pickle could hold any regressor, so it is fitted again on loading
+        else:  # saving any regressor would need pickle, so it is fitted again on loading
             data["fit"]["parameters"] = _parameters(layer.method)
             data["fit"]["lessons"] = [table.tolist() for table in fit.training_data]
     return data
 
 
 def layer_from_data(layer: Layer, data: dict[str, Any]) -> Layer:
-    """Return a layer in the state that `layer_to_data` found its like in."""
+    """Return a copy of the layer with the state that `layer_to_data` saved."""
     for what, own in _signature(layer).items():
         if data[what] != own:
             raise ValueError(
@@ -80,7 +80,7 @@ def _signature(layer: Layer) -> dict[str, Any]:
 
 
 def _parameters(regressor: Any) -> dict[str, str]:
-    """Return a regressor's settings. Its parts count by their class, and list their own."""
+    """Return a regressor's hyperparameters as text. A nested estimator gives its class name."""
     plain = (str, numbers.Number, type(None))
 
     def written(value: Any) -> str:

@@ -36,7 +36,7 @@ _ERRORS = ["layer", "output", "error", "constant_error", "held_out"]
 
 
 class LayerStack:
-    """Layers whose outputs feed later layers' inputs, or shape their examples.
+    """A graph of layers. A layer's outputs feed later layers' inputs, or shape their examples.
 
     Examples:
         >>> seconds = Layer("seconds", lambda gap, speed: gap / speed)
@@ -48,7 +48,7 @@ class LayerStack:
     Args:
         layers: The layers, in any order.
         inputs: The names of the stack's inputs, or a dict of them by kind of row.
-        links: For each link, the two kinds of row that it joins. A link is a kind of row too.
+        links: For each link, the two kinds of row that it joins. A link is also a kind of row.
 
     Raises:
         ValueError: An input is missing, layers form a cycle, or names clash.
@@ -71,7 +71,7 @@ class LayerStack:
 
     @property
     def layers(self) -> tuple[Layer, ...]:
-        """The layers, each after those that it needs."""
+        """The layers in topological order: each comes after the layers that it depends on."""
         return tuple(self._layers.values())
 
     @layers.setter
@@ -83,7 +83,7 @@ class LayerStack:
 
     @property
     def frozen(self) -> bool:
-        """While true, `train` leaves a trained stack as it is, as in a test of a saved policy."""
+        """Whether `train` leaves a trained stack unchanged, as when a saved policy is tested."""
         supervisor = current_supervisor()
         return self._frozen or (supervisor.keeps_frozen and self._prepared_in == supervisor.token)
 
@@ -114,7 +114,10 @@ class LayerStack:
 
     @property
     def errors(self) -> pd.DataFrame:
-        """Each learned output's mean absolute error on held-out scenarios, and a constant's."""
+        """The mean absolute error of each learned output on held-out scenarios.
+
+        For comparison, ``constant_error`` is the error of always predicting the training median.
+        """
         rows = [
             (layer.name, output, error, constant_error, len(fit.targets))
             for layer in self.layers
@@ -132,16 +135,17 @@ class LayerStack:
     _prepared_in = 0
     _plans: dict[tuple[str, ...], Plan]
     _totals: dict[str, Floats] | None = None
-    __iter__ = None  # so that mesa.batch_run takes a stack for one value
+    __iter__ = None  # so that mesa.batch_run treats a stack as one value
 
     def __getitem__(self, name: str) -> Layer:
         return self._layers[checks.one_of("layer", name, self._layers)]
 
     def __call__(self, values: Values, *outputs: str) -> dict[str, Any]:
-        """Return the named outputs, or all. Only the layers that they need are run.
+        """Return the named outputs, or all outputs. Only the layers that they need are run.
 
-        ``values`` holds a number or a 1-D array for each input. For each link it holds two arrays:
-        the rows at its one end and at its other. If all are numbers, so are the outputs.
+        ``values`` holds a number or a 1-D array for each input. For each link it holds two arrays
+        of row indices, one for each end of the link. If every input is a number, every output is a
+        number.
         """
         if not all(isinstance(name, str) for name in outputs):
             raise TypeError(f"Name the outputs one by one, as in stack(values, *{outputs[0]!r}).")
@@ -167,14 +171,15 @@ class LayerStack:
     ) -> Self:
         """Train the layers that learn, in order, and return the stack. See `errors` afterwards.
 
-        If training fails, the stack stays as it was.
+        If training fails, the stack is unchanged.
 
         Args:
-            rng: A NumPy generator or a seed. A layer's draws do not depend on the other layers.
+            rng: A NumPy generator or a seed. A layer's random numbers do not depend on the other
+                layers.
             only: The layers to train; by default all that are not both frozen and trained.
-            rounds: With more than one, layers are trained together: again and again, on examples
-                that the whole stack can shape by then.
-            progress: Whether to show what is being done.
+            rounds: How often each layer is trained. With more than one round the layers are trained
+                together, because later rounds draw their examples with the whole trained stack.
+            progress: Whether to show a progress bar.
         """
         root = int(checks.generator(rng).integers(2**63))
         checks.whole_number("rounds", rounds, 1, 10_000)
@@ -196,11 +201,11 @@ class LayerStack:
     def test(
         self, name: str, examples: Examples | None = None, *, rng: np.random.Generator | int = 1
     ) -> pd.DataFrame:
-        """Run a layer on its own examples drawn anew, or on others.
+        """Run a layer on a new sample of its own examples, or on other examples.
 
         Returns:
-            For each example its ``scenario`` as a number, the layer's inputs, each target, and
-            beside it ``predicted_`` and the target's name.
+            A row for each example. The columns are the layer's inputs, each target, each prediction
+            (``predicted_`` and the target's name), and ``scenario`` as a number.
         """
         layer = self[name]
         if not hasattr(layer.method, "fit"):
@@ -213,9 +218,9 @@ class LayerStack:
         return pd.DataFrame(table, columns=columns).assign(scenario=scenarios)
 
     def replace(self, name: str, /, **changes: Any) -> Self:
-        """Return a stack in which one `Layer` has other arguments. The others stay trained.
+        """Return a stack in which one `Layer` has new arguments. The other layers stay trained.
 
-        The layer keeps its training only if nothing but ``frozen`` changes.
+        The changed layer stays trained only if ``frozen`` is the only change.
         """
         if isinstance(method := changes.get("method"), FuzzySystem):
             changes = {"inputs": (), "outputs": ()} | changes
@@ -228,13 +233,13 @@ class LayerStack:
     def holding(self, name: str, values: Sequence[float]) -> Self:
         """Return a stack in which one layer always gives these values, one for each output."""
         layer, place = self[name], self._wiring.places[name]
-        # It must still read something of its own kind, to know how many rows there are.
+        # The layer still needs an input of its own kind, which gives the number of rows.
         inputs = layer.inputs if place.owner is None else self.inputs[place.kind][:1]
         return self.replace(name, method=Constant(tuple(values)), inputs=inputs)
 
     @contextlib.contextmanager
     def measuring(self) -> Iterator[dict[str, float]]:
-        """Give a dict that afterwards holds the mean of each output over all calls meanwhile."""
+        """Yield a dict that, on exit, holds the mean of each output over the block's calls."""
         means: dict[str, float] = {}
         self._plans, self._totals = {}, defaultdict(lambda: np.zeros(2))
         try:
@@ -245,14 +250,14 @@ class LayerStack:
             del self._totals
 
     def explain(self, values: Values, output: str, row: int = 0) -> Explanation:
-        """Trace one row of an output back to the inputs, with the rules that fired on the way."""
+        """Trace one row of an output back to the inputs, with the fuzzy rules that fired."""
         source = self._wiring.sources[checks.one_of("output", output, self._wiring.sources)]
         found = Evaluation(self._plan(output), values)
         row = checks.whole_number("row", row, 0, len(found[output]) - 1)
         return explain(found, source, row)
 
     def _plan(self, *outputs: str) -> Plan:
-        """Return the layout of the compiled machine that gives some outputs, or all."""
+        """Return the plan that computes the named outputs, or all outputs."""
         if self._prepared_in != current_supervisor().token:
             current_supervisor().prepare(self)
         if outputs not in self._plans:
@@ -273,17 +278,17 @@ class LayerStack:
         saved.save(path, "stack", self.to_data())
 
     def load(self, path: str | os.PathLike[str]) -> Self:
-        """Take on what a stack with the same layers saved, and return this one."""
+        """Load the file that a stack with the same layers saved, and return this stack."""
         with saved.loading(path, "stack") as data:
             self.load_data(data)
         return self
 
     def to_data(self) -> dict[str, Any]:
-        """Return what `save` writes."""
+        """Return the data that `save` writes."""
         return {"layers": {layer.name: layer_to_data(layer) for layer in self.layers}}
 
     def load_data(self, data: dict[str, Any]) -> None:
-        """Take on what `to_data` returned."""
+        """Load the data that `to_data` returned."""
         if (layers := data["layers"]).keys() != self._layers.keys():
             raise ValueError(f"it has the layers {list(layers)}, not {list(self._layers)}.")
         self._set_layers({x.name: layer_from_data(x, layers[x.name]) for x in self.layers})

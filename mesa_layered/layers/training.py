@@ -20,7 +20,7 @@ def train_layer(
     inputs_of: Callable[[Values], Floats],
     rng: np.random.Generator,
 ) -> Layer:
-    """Return the layer with a new `Fit`. A fifth of the scenarios are held out, each whole."""
+    """Return the layer with a new `Fit`. A fifth of the scenarios are held out for testing."""
     scenarios, inputs, targets = collect(layer, examples, inputs_of)
     count = scenarios.max() + 1
     held_out = rng.permutation(count)[scenarios] < max(1, round(_HELD_OUT * count))
@@ -40,8 +40,8 @@ def train_layer(
 
 
 def fit_copy(layer: Layer, inputs: Floats, targets: Floats, seed: int) -> Any:
-    """Fit a copy of a layer's regressor, seeding whatever in it has no seed."""
-    import sklearn.base  # noqa: F401  # only libraries that are loaded can be limited
+    """Fit a copy of a layer's regressor. Each part without a ``random_state`` gets ``seed``."""
+    import sklearn.base  # noqa: F401  # threadpoolctl limits only loaded libraries
     from threadpoolctl import threadpool_limits
 
     model = copy.deepcopy(layer.method)
@@ -59,7 +59,7 @@ def collect(
     examples: Iterable[tuple[Hashable, Values]],
     inputs_of: Callable[[Values], Floats],
 ) -> tuple[Any, Floats, Floats]:
-    """Return each example's scenario as a number, its inputs and its targets."""
+    """Return the scenario number, the inputs and the targets of each example."""
     numbers: dict[Hashable, int] = {}
     batches = []
     for item in examples:

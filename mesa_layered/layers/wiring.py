@@ -10,13 +10,14 @@ from mesa_layered.layers.methods.neighbours import Gathering
 
 
 class Place(NamedTuple):
-    """Where a layer works.
+    """The rows that a layer reads and writes.
 
     Attributes:
-        kind: The kind of row that gets its outputs.
-        link: The link on whose rows it reads its inputs, if any.
-        ends: For each input, the end of the link that has it, or None for the link itself.
-        owner: For a gathering, the end that gets its outputs.
+        kind: The kind of row that gets the layer's outputs.
+        link: The link on whose rows the layer reads its inputs, if any.
+        ends: For each input, the end of the link (0 or 1) that it belongs to, or None if it belongs
+            to the link itself.
+        owner: For a layer that gathers from neighbours, the end of the link that gets the outputs.
     """
 
     kind: str
@@ -32,8 +33,8 @@ class Wiring:
         inputs: The stack's own inputs, by kind of row. Links are kinds too.
         links: The two kinds that each link joins.
         kinds: The kind of each variable.
-        sources: The layer that gives each variable that is not an input.
-        order: The layers' names, each after those that it needs.
+        sources: For each output, the name of the layer that computes it.
+        order: The names of the layers, in topological order.
         places: The `Place` of each layer.
     """
 

@@ -25,11 +25,11 @@ _UNUSED = -1
 
 
 class Evaluation:
-    """The value of each variable of a plan, for each of its rows.
+    """Runs a plan, and holds the value of each variable for each row.
 
     Attributes:
-        lengths: How many rows each kind has.
-        links: The two rows that each row of each link joins.
+        lengths: The number of rows of each kind.
+        links: For each link, the row indices at its first end and at its second end.
         single: Whether every input was one number.
     """
 
@@ -69,7 +69,7 @@ class Evaluation:
         return self._machine.table[self.plan.rows[variable], :length]
 
     def inputs_of(self, layer: Layer) -> Floats:
-        """Return a copy of a layer's inputs, with a row for each."""
+        """Return a copy of a layer's inputs, with a row for each input."""
         place = self.plan.wiring.places[layer.name]
         inputs = np.empty((len(layer.inputs), self.lengths[place.link or place.kind]))
         for index, name in enumerate(layer.inputs):
@@ -102,7 +102,7 @@ class Evaluation:
         return len(first)
 
     def _raise_non_finite(self) -> None:
-        """Find the first value that is not finite."""
+        """Raise an error that names the first value that is not finite."""
         check_values(self._values, [name for names in self.plan.inputs.values() for name in names])
         for layer in self.plan.layers:
             for name in layer.outputs:
@@ -130,9 +130,10 @@ def _are_rows(first: Rows, second: Rows, first_count: int, second_count: int) ->
 
 
 class CompiledStack(NamedTuple):
-    """A machine for one row, and where its table has each of the stack's inputs and outputs.
+    """A machine for one row, with the positions of the stack's inputs and outputs in its table.
 
-    While the stack is being measured, ``totals`` has the sum and count of each row of the table.
+    While the stack is being measured, ``totals`` has the sum and the count of each row of the
+    table.
     """
 
     machine: Machine
@@ -142,10 +143,11 @@ class CompiledStack(NamedTuple):
 
 
 def compile_stack(stack: "LayerStack", *outputs: str) -> CompiledStack:
-    """Prepare a stack for `run_stack`, as it is now, to give the named outputs.
+    """Return a snapshot of a stack with which `run_stack` computes the named outputs.
 
     Raises:
-        ValueError: It has several kinds of row, or the outputs need a layer that runs in Python.
+        ValueError: The stack has several kinds of row, or an output needs a layer that runs in
+            Python.
     """
     if len(stack.inputs) > 1 or stack.links or not outputs:
         raise ValueError("compile_stack takes a stack with one kind of row, and names of outputs.")
@@ -170,10 +172,10 @@ def compile_stack(stack: "LayerStack", *outputs: str) -> CompiledStack:
 
 @kernel
 def run_stack(stack: CompiledStack, inputs: Vector, outputs: Floats) -> bool:
-    """Set ``outputs`` from ``inputs``, which are in the order that the stack was built with.
+    """Write ``outputs`` from ``inputs``, which are in the order of the stack's inputs.
 
     Returns:
-        False, with nothing set, if a length is wrong or a value in use is not finite.
+        False, with no output written, if a length is wrong or a value in use is not finite.
     """
     if len(inputs) != len(stack.inputs) or len(outputs) != len(stack.outputs):
         return False

@@ -29,9 +29,9 @@ STEP = record(
     code="i8",
     options=("f8", 3),
     first_array="i8",
-    reads=("i8", 2),  # the span of its inputs in the machine's reads
+    reads=("i8", 2),  # the range of the step's inputs in Machine.reads
     read_kind="i8",
-    writes=("i8", 2),  # the span of its outputs in the table
+    writes=("i8", 2),  # the range of the step's outputs in Machine.table
     write_kind="i8",
     owners="i8",  # for a gathering, the end of the link that gets the outputs
 )
@@ -40,21 +40,21 @@ ARRAY = record(first="i8", last="i8", rows="i8", columns="i8")
 
 
 class Machine(NamedTuple):
-    """All that `run` needs. The first five arrays are constant.
+    """The arrays that `run` works on. The first five arrays are constant.
 
     Attributes:
         steps: A `STEP` for each operation.
         reads: Each input of each step: a row of the table, and a row of the ends or `NO_END`.
-        arrays: Where the steps' constants are in the next two.
+        arrays: The position of each of the steps' constants in ``floats`` or ``indices``.
         floats: The constants that are numbers.
         indices: The constants that are indices.
-        lengths: How many rows each kind has now.
-        table: A row for each variable, filled as far as its kind is long.
+        lengths: The current number of rows of each kind.
+        table: A row for each variable. The length of the variable's kind says how much is in use.
         ends: For each link, a row with its first ends and a row with its second.
-        inputs: Room for one step's inputs.
-        outputs: Room for its outputs.
-        picks: Room for the neighbours that it picks.
-        scratch: Room for its work.
+        inputs: A buffer for one step's inputs.
+        outputs: A buffer for one step's outputs.
+        picks: A buffer for the neighbours that one step picks.
+        scratch: Scratch space for one step.
     """
 
     steps: Records
@@ -73,9 +73,10 @@ class Machine(NamedTuple):
 
 @kernel
 def run(machine: Machine, first: int) -> int:
-    """Run the steps from ``first`` on, and return `DONE`, `NOT_FINITE` or a step for Python.
+    """Run the steps from ``first`` on.
 
-    That step's inputs are then in ``machine.inputs``.
+    Return `DONE`, `NOT_FINITE`, or the index of a step that Python must run. The inputs of that
+    step are then in ``machine.inputs``.
     """
     for index in range(first, len(machine.steps)):
         step = machine.steps[index]
@@ -116,7 +117,7 @@ def _constant(pool: NDArray, array: Record) -> NDArray:
 
 @kernel
 def _fetch(machine: Machine, step: Record, inputs: Floats) -> None:
-    """Copy a step's inputs. The rows of a link get those of the rows at their ends too."""
+    """Copy a step's inputs. An input that belongs to an end of a link is copied for each link."""
     for index, target in enumerate(inputs):
         read = machine.reads[step.reads[0] + index]
         values = machine.table[read.variable]

@@ -1,4 +1,4 @@
-"""What must be worked out to get some of a stack's variables, laid out for the machine."""
+"""Choosing the layers that some variables need, and laying them out as arrays."""
 
 from collections.abc import Collection, Mapping
 from typing import Any
@@ -12,14 +12,14 @@ from mesa_layered.layers.wiring import Wiring
 
 
 class Plan:
-    """The layers that some variables need, and the place of everything in a `Machine`.
+    """The layers that some variables need, and the position of each value in a `Machine`.
 
     Attributes:
         inputs: The inputs that are needed, by kind, in the order of the machine's lengths.
         links: The kinds that each needed link joins, in the order of the machine's ends.
         rows: Each variable's row in the machine's table.
         layers: The layer that each step belongs to.
-        totals: While the stack is being measured, each output's sum and count of rows.
+        totals: While the stack is being measured, the sum and the number of rows of each output.
     """
 
     def __init__(
@@ -39,7 +39,7 @@ class Plan:
         self.links = {link: ends for link, ends in wiring.links.items() if link in kinds}
         kinds.update(end for ends in self.links.values() for end in ends)
 
-        # A kind whose variables are not needed still needs one, to tell how many rows it has.
+        # Each kind needs at least one input, which gives its number of rows.
         self.inputs = {
             kind: [name for name in listed if name in needed] or [listed[0]]
             for kind, listed in wiring.inputs.items()
@@ -54,7 +54,7 @@ class Plan:
 
     @property
     def needs_python(self) -> bool:
-        """Whether a layer is not built in, or Python is to see every result."""
+        """Whether a layer runs in Python, or the stack's outputs are being measured."""
         return self.totals is not None or bool((self._constants[0]["code"] == PYTHON).any())
 
     def end_row(self, link: str | None, end: int | None) -> int:
@@ -62,7 +62,7 @@ class Plan:
         return NO_END if link is None or end is None else 2 * list(self.links).index(link) + end
 
     def machine(self, capacity: int) -> Machine:
-        """Return a machine with room for so many rows of each kind."""
+        """Return a machine with space for ``capacity`` rows of each kind."""
         inputs, outputs, picks, scratch = self._sizes
         return Machine(
             *self._constants,

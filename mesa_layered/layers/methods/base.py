@@ -15,14 +15,14 @@ PYTHON, FUZZY, NETWORK, WEIGHTED, POWER_LAW, COUNT, TOTAL, PICK = range(8)
 
 
 class Operation(NamedTuple):
-    """A kernel to run, and what it needs.
+    """One call of a kernel, with its constants.
 
     Attributes:
-        code: Which kernel.
-        width: How many of the layer's outputs it writes.
-        arrays: Its constants, each 2-D, of floats or of indices.
-        options: Three more numbers.
-        scratch: How many floats it needs to work in.
+        code: The code of the kernel, such as `FUZZY`.
+        width: The number of the layer's outputs that the kernel writes.
+        arrays: The kernel's constants, as 2-D arrays of floats or of indices.
+        options: Three scalar settings of the kernel.
+        scratch: The number of floats of scratch space that the kernel needs.
     """
 
     code: int
@@ -34,18 +34,18 @@ class Operation(NamedTuple):
 
 @runtime_checkable
 class Compilable(Protocol):
-    """A method that needs no Python when a stack runs."""
+    """A method that the engine can run without calling Python."""
 
     def _operations(self, inputs: int) -> list[Operation]:
-        """Return what gives the outputs, in their order, from so many inputs."""
+        """Return the operations that compute the outputs, given the number of inputs."""
 
 
 def common_length(
     values: Mapping[str, Any], names: Collection[str], length: int | None = None
 ) -> int | None:
-    """Return the one length of the named arrays, or None if all are numbers.
+    """Return the common length of the named arrays, or None if all values are numbers.
 
-    ``length`` is what it must be.
+    If ``length`` is given, the arrays must have that length.
     """
     try:
         lengths: set[int | None] = {
@@ -58,7 +58,7 @@ def common_length(
 
 
 def fill_table(table: Floats, values: Mapping[str, Any], names: Collection[str]) -> None:
-    """Put the named values in the first rows of a table. A number stands for a whole row."""
+    """Copy the named values to the first rows of a table. A number fills a whole row."""
     try:
         for row, name in enumerate(names):
             table[row] = values[name]
@@ -79,7 +79,7 @@ def _shape_error(
 
 
 def check_values(values: Mapping[str, Any], names: Collection[str]) -> None:
-    """Refuse named values that are missing, or are not finite numbers."""
+    """Raise an error if a named value is missing, or is not made of finite numbers."""
     if not hasattr(values, "keys"):
         raise TypeError(f"Give the values as a dict from names to numbers, got {values!r}.")
     if missing := [name for name in names if name not in values]:
@@ -90,7 +90,7 @@ def check_values(values: Mapping[str, Any], names: Collection[str]) -> None:
 
 @kernel
 def all_finite(table: Floats) -> bool:
-    """Tell whether a table is free of NaN and infinity."""
+    """Return True if a table has no NaN and no infinity."""
     others = 0
     for row in range(table.shape[0]):
         for column in range(table.shape[1]):

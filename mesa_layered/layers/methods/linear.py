@@ -16,9 +16,9 @@ _LARGEST_LOGARITHM = 100.0
 
 @dataclass(frozen=True)
 class Weighted:
-    """Multiplies each input by its weight, and adds them up with a bias.
+    """A weighted sum of the inputs, plus a bias.
 
-    With ``bias=None`` there is none, and evolution adds none.
+    With ``bias=None`` the sum has no bias, and evolution does not add one.
     """
 
     weights: Sequence[float]
@@ -43,7 +43,7 @@ class Weighted:
         return len(self.weights) if self.bias is None else len(self.weights) + 1
 
     def _perturbed(self, steps: Floats) -> Self:
-        """See `Evolvable`. A number's usual size is its own, or 1 if it is 0."""
+        """See `Evolvable`. A parameter's typical size is its magnitude, or 1 if that is 0."""
         numbers = np.array([*self.weights, self.bias or 0.0])[: self._n_parameters]
         moved = (numbers + steps * np.where(numbers == 0, 1, abs(numbers))).tolist()
         return type(self)(moved[: len(self.weights)], None if self.bias is None else moved[-1])
@@ -54,7 +54,7 @@ class Weighted:
 
 @dataclass(frozen=True)
 class Constant:
-    """Gives the same outputs whatever its inputs."""
+    """A method that returns the same outputs for any inputs."""
 
     values: tuple[float, ...]
 
@@ -68,7 +68,7 @@ class Constant:
 
 @kernel
 def weighted_sum(weights: Floats, table: Floats, first: int, sums: Floats) -> None:
-    """Write a weighted sum of a table's rows, from the column ``first`` on. The bias comes last."""
+    """Write the weighted sum of a table's rows, from column ``first`` on. The bias comes last."""
     bias = weights[-1]
     for example in range(len(sums)):
         sums[example] = bias
@@ -80,9 +80,9 @@ def weighted_sum(weights: Floats, table: Floats, first: int, sums: Floats) -> No
 
 @dataclasses.dataclass(frozen=True)
 class PowerLaw:
-    """Gives ``factor`` times the product of ``(1 + input / scale) ** exponent`` over the inputs.
+    """Computes ``factor`` times the product of ``(1 + input / scale) ** exponent`` over inputs.
 
-    So an input well below its scale hardly counts. One below 0 counts as 0.
+    An input far below its scale has little effect. A negative input counts as 0.
     """
 
     exponents: Sequence[float]
@@ -111,7 +111,7 @@ class PowerLaw:
         return len(self.exponents) + 1
 
     def _perturbed(self, steps: Floats) -> Self:
-        """See `Evolvable`. The scales stay."""
+        """See `Evolvable`. The exponents and the factor change, and the scales do not."""
         exponents = (self.exponents + steps[:-1]).tolist()
         return type(self)(exponents, self.scales, self.factor * np.exp(steps[-1]))
 

@@ -1,4 +1,4 @@
-"""Methods that give each row something gathered from the rows that it is linked to."""
+"""Methods that aggregate, for each row, the values of the rows that it is linked to."""
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
@@ -13,7 +13,9 @@ from mesa_layered.layers.methods.base import COUNT, PICK, TOTAL, Operation, Rows
 
 @dataclass(frozen=True)
 class Gathering:
-    """What all these methods share. Their inputs belong to the link or to the neighbour.
+    """The base of the methods that aggregate over a link.
+
+    Each input belongs to the link or to the neighbour at its other end.
 
     Args:
         over: The name of a link.
@@ -38,7 +40,7 @@ class Count(Gathering):
 
 
 class Total(Gathering):
-    """Adds up each input over a row's links."""
+    """Sums each input over a row's links."""
 
     def _operations(self, inputs: int) -> list[Operation]:
         """See `Compilable`."""
@@ -47,15 +49,17 @@ class Total(Gathering):
 
 @dataclass(frozen=True, kw_only=True)
 class Smallest(Gathering):
-    """Picks the neighbours with the smallest first input. Of equals, the link given first wins.
+    """Picks the neighbours with the smallest first input. In a tie, the earlier link wins.
 
-    The outputs are all the inputs of the first pick, then all those of the second, and so on.
+    The outputs are all the inputs of the first neighbour picked, then all the inputs of the second,
+    and so on.
 
     Args:
         over: The name of a link.
         onto: Which of the link's two kinds of row gets the outputs; by default the first.
-        count: How many to pick.
-        missing: What stands in for a neighbour that a row lacks: a number, or one for each input.
+        count: The number of neighbours to pick.
+        missing: The value to use where a row has too few neighbours: one number, or one for each
+            input.
     """
 
     count: int = 1
@@ -74,7 +78,7 @@ class Smallest(Gathering):
         return [Operation(PICK, self.count * inputs, [missing], (self._sign, 0, 0))]
 
     def picks(self, keys: Floats) -> list[int]:
-        """Return which of one row's links are picked, given the first input of each."""
+        """Return the indices of the picked links of one row, given each link's first input."""
         picks, owners = np.empty((1, self.count), np.int64), np.zeros(len(keys), np.int64)
         _rank(np.ascontiguousarray(keys), owners, self._sign, picks)
         return picks[picks >= 0].tolist()
@@ -91,7 +95,7 @@ class Largest(Smallest):
 
 @kernel
 def add_by_owner(columns: Floats, owners: Rows, counting: bool, outputs: Floats) -> None:
-    """Add up each input of the links, or else count them, for the rows that own them."""
+    """For each row, sum each input over the row's links, or count the links."""
     for index, output in enumerate(outputs):
         for row in range(len(output)):
             output[row] = 0
@@ -103,7 +107,7 @@ def add_by_owner(columns: Floats, owners: Rows, counting: bool, outputs: Floats)
 def pick(
     columns: Floats, owners: Rows, sign: float, missing: Floats, picks: Rows, outputs: Floats
 ) -> None:
-    """Give each row the inputs of its best links."""
+    """Write, for each row, the inputs of its best links."""
     _rank(columns[0], owners, sign, picks)
     for place in range(picks.shape[1]):
         for index, column in enumerate(columns):
@@ -114,7 +118,7 @@ def pick(
 
 @kernel
 def _rank(keys: Floats, owners: Rows, sign: float, picks: Rows) -> None:
-    """Write each row's best links in order, and -1 for those that it lacks."""
+    """Write the indices of each row's best links, in order. Missing links are -1."""
     rows, count = picks.shape
     for row in range(rows):
         for place in range(count):

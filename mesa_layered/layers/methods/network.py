@@ -14,14 +14,14 @@ from mesa_layered._core.kernels import Floats, kernel
 from mesa_layered.layers.methods.base import NETWORK, Operation
 from mesa_layered.layers.methods.linear import weighted_sum
 
-# Absolute errors are squared ones, each weighted by its inverse as the round before left it.
+# The absolute loss is minimised by iteratively reweighted least squares.
 _ROUNDS = {"squared": 1, "absolute": 4}
 _SMALLEST_ERROR = 0.1  # in standard deviations of the target
-_BLOCK = 128  # examples at a time, to stay in the cache
+_BLOCK = 128  # examples at a time, so that they fit in the CPU cache
 
 
 class Weights(NamedTuple):
-    """A trained network, for unscaled inputs. Each row is a unit, and ends in its bias."""
+    """The weights of a network, for unscaled inputs. Each row is one unit, with its bias last."""
 
     hidden: Floats
     output: Floats
@@ -30,20 +30,22 @@ class Weights(NamedTuple):
 
 @dataclasses.dataclass
 class Network:
-    """A regressor with one layer of sigmoid units, fitted by L-BFGS.
+    """A neural network for regression, with one hidden layer of sigmoid units, fitted by L-BFGS.
 
-    It scales inputs and targets itself, and never predicts beyond the targets that it has seen.
+    The network standardises its inputs and targets. Its predictions are clipped to the range of the
+    training targets.
 
     Args:
-        hidden: How many hidden units it has.
-        loss: ``"squared"`` to predict the mean of a target, ``"absolute"`` its median.
+        hidden: The number of hidden units.
+        loss: ``"squared"`` to predict the mean of a target, or ``"absolute"`` to predict its
+            median.
         log_target: Whether to fit the logarithm of the targets, which must then be positive.
-        iterations: The most iterations of training.
-        decay: The penalty on large weights.
-        random_state: The seed of its first weights. A `LayerStack` gives it one.
+        iterations: The maximum number of L-BFGS iterations.
+        decay: The weight decay: the strength of the L2 penalty on the weights.
+        random_state: The seed of the initial weights. A `LayerStack` sets the seed if it is None.
 
     Attributes:
-        weights_: What it has learned.
+        weights_: The trained weights.
     """
 
     hidden: int = 16
@@ -62,7 +64,7 @@ class Network:
         checks.number("decay", self.decay, 0)
 
     def fit(self, inputs: ArrayLike, targets: ArrayLike) -> Self:
-        """Learn from a row of inputs, and a target or a row of them, for each example."""
+        """Train on ``inputs``, with a row for each example, and ``targets``, 1-D or 2-D."""
         from sklearn.exceptions import ConvergenceWarning  # slow to import
         from sklearn.neural_network import MLPRegressor
 
@@ -122,7 +124,11 @@ class Network:
         return self.weights_.hidden.size + self.weights_.output.size
 
     def _perturbed(self, steps: Floats) -> Self:
-        """See `Evolvable`. A weight's usual size is that of the others from its input or layer."""
+        """See `Evolvable`.
+
+        The typical size of a hidden weight is the median magnitude of the weights from its input.
+        The typical size of an output weight is the median magnitude of the weights to its output.
+        """
         clone, (hidden, output, limits) = copy.copy(self), self.weights_
         lower, upper = np.split(steps, [hidden.size])
         clone.weights_ = Weights(
@@ -133,13 +139,13 @@ class Network:
         return clone
 
     def to_data(self) -> dict[str, Any]:
-        """Describe the trained network in what JSON can hold."""
+        """Return the settings and the weights as data that JSON can hold."""
         weights = {name: array.tolist() for name, array in self.weights_._asdict().items()}
         return {"settings": dataclasses.asdict(self), "weights": weights}
 
     @classmethod
     def from_data(cls, data: dict[str, Any], inputs: int, outputs: int) -> Self:
-        """Make the network that `to_data` described."""
+        """Make a network from the data that `to_data` returned."""
         network = cls(**data["settings"])
         network.weights_ = Weights(
             **{k: checks.finite_array(k, v) for k, v in data["weights"].items()}
@@ -161,7 +167,7 @@ def feed_forward(
     units: Floats,
     outputs: Floats,
 ) -> None:
-    """Read a row for each input, and write a row for each output. ``units`` is scratch space."""
+    """Run the forward pass. Each row is one input or output. ``units`` is scratch space."""
     for first in range(0, columns.shape[1], _BLOCK):
         count = min(_BLOCK, columns.shape[1] - first)
         for unit, weights in enumerate(hidden):
@@ -180,7 +186,7 @@ def feed_forward(
 
 @kernel
 def _logistic(z: float) -> float:
-    """Return ``1 / (1 + exp(-z))`` to 13 digits, by arithmetic that serves several at once."""
+    """Return ``1 / (1 + exp(-z))`` to 13 digits, by a polynomial that can be vectorised."""
     small = -min(max(z, -40.0), 40.0) / 256
     power = 1.0
     for term in (1 / 8, 1 / 7, 1 / 6, 1 / 5, 1 / 4, 1 / 3, 1 / 2, 1.0):

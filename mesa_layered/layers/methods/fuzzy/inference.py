@@ -16,18 +16,21 @@ CENTROID, LEFT_MAXIMUM, CENTRE_AVERAGE = range(3)
 
 
 class Program(NamedTuple):
-    """How to get from inputs to one output.
+    """The rules for one output, as arrays.
 
-    Inference fills a row of truths: one for each term of each input, then one for each step.
+    Inference fills a row of truth values: one for each term of each input, then one for each step.
 
     Attributes:
-        inputs: For each input, the bounds of its columns in ``shapes``, then of its truths.
-        shapes: The inputs side by side: a row of points, then a row for each term.
-        steps: For each step, its operation and the two truths that it joins.
-        rules: For each conclusion, its rule's truth and the term that it concludes.
+        inputs: For each input, the range of its columns in ``shapes``, then the range of its truth
+            values.
+        shapes: The membership functions of the inputs, side by side: a row of points, then a row
+            for each term.
+        steps: For each step, its fuzzy operator and the indices of its two operands.
+        rules: For each conclusion, the index of its rule's truth value and the concluded term.
         weights: The weight of each conclusion.
-        output: The output's points, then a row for each term.
-        landmarks: For each term of the output, its height, where it first peaks, and its centre.
+        output: The membership functions of the output: a row of points, then a row for each term.
+        landmarks: For each term of the output, its height, the position of its first maximum, and
+            its centre.
     """
 
     inputs: Indices
@@ -45,7 +48,7 @@ def make_program(
     conclusions: Sequence[tuple[Rule, str]],
     conjunction: int,
 ) -> Program:
-    """Lay out the rules that each conclude a term of ``output``."""
+    """Make the `Program` for the rules that conclude a term of ``output``."""
     clauses = [Clause(name, term) for name, variable in inputs.items() for term in variable.terms]
     steps: dict[tuple[int, int, int], int] = {}
 
@@ -82,7 +85,7 @@ def _table(variable: FuzzyVariable) -> Floats:
 
 
 def _breakpoints_only(table: Floats) -> Floats:
-    """Drop the points at which no term bends, to shorten the search among them."""
+    """Drop the points at which no term changes slope, to shorten the binary search."""
     slopes = np.diff(table[1:]) / np.diff(table[0])
     bends = ~np.isclose(slopes[:, 1:], slopes[:, :-1], rtol=1e-12, atol=0).all(axis=0)
     return np.ascontiguousarray(table[:, np.concatenate([[True], bends, [True]])])
@@ -90,7 +93,7 @@ def _breakpoints_only(table: Floats) -> Floats:
 
 def _landmarks(universe: Floats, term: Floats) -> tuple[float, float, float]:
     first, last = universe[term == term.max()][[0, -1]]
-    # A shoulder's plateau ends wherever the universe happens to, so its inner end is its centre.
+    # The outer end of a shoulder depends on the universe, so the inner end serves as its centre.
     ends = [end for end in (first, last) if universe[0] < end < universe[-1]] or [first, last]
     return term.max(), first, float(np.mean(ends))
 
@@ -113,9 +116,10 @@ def infer(
     columns: Floats,
     answers: Floats,
 ) -> None:
-    """Answer each column of inputs. ``scratch[0]`` is left holding the last one's truths.
+    """Compute the output for each column of inputs.
 
-    The first arguments are a `Program`, which is quicker to pass in parts.
+    The first seven arguments are the fields of a `Program`, which are faster to pass separately.
+    Afterwards ``scratch[0]`` holds the truth values of the last column.
     """
     program = Program(inputs, shapes, steps, rules, weights, output, landmarks)
     larsen, defuzzifier, otherwise = choices
@@ -136,7 +140,7 @@ def infer(
 
 @kernel
 def _fuzzify(program: Program, index: int, value: float, truths: Floats) -> None:
-    """Write how well a value fits each term of one input."""
+    """Write the membership of a value in each term of one input."""
     bounds, shapes = program.inputs[index], program.shapes
     left, width = int(np.int64(bounds[0])), int(np.int64(bounds[1] - bounds[0])) - 1
     while width > 1:
@@ -168,14 +172,14 @@ def _apply_operators(program: Program, truths: Floats) -> None:
 
 @kernel
 def _activate_terms(program: Program, truths: Floats, cuts: Floats) -> bool:
-    """Give each term of the output the strength of its best rule. Tell whether any fired."""
+    """Give each output term the strength of its strongest rule. Return whether any fired."""
     for term in range(len(cuts)):
         cuts[term] = 0
     fired = False
     for index, rule in enumerate(program.rules):
         strength = truths[rule[0]] * program.weights[index]
         cuts[rule[1]] = max(cuts[rule[1]], strength)
-        fired |= strength > 1e-300  # anything less could leave no area to take a centroid of
+        fired |= strength > 1e-300  # a smaller strength could give an area of zero
     return fired
 
 
@@ -199,7 +203,7 @@ def _left_maximum(program: Program, cuts: Floats, larsen: bool) -> float:
     top, leftmost = 0.0, np.inf
     for term, cut in enumerate(cuts):
         top = max(top, _implied(cut, program.landmarks[term, 0], larsen))
-    # Rounding must not choose between terms that tie on paper.
+    # Rounding errors must not break a tie between terms.
     nearly = top * (1 - 1e-12)
     for term, cut in enumerate(cuts):
         if _implied(cut, program.landmarks[term, 0], larsen) >= nearly:
@@ -210,7 +214,7 @@ def _left_maximum(program: Program, cuts: Floats, larsen: bool) -> float:
 
 @kernel
 def _first_at(output: Floats, term: int, level: float) -> float:
-    """Return where a term first reaches a level that it does reach."""
+    """Return the first position at which a term reaches ``level``, which it must reach."""
     point = 0
     while output[1 + term, point] < level:
         point += 1
@@ -222,7 +226,7 @@ def _first_at(output: Floats, term: int, level: float) -> float:
 
 @kernel
 def _centroid(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks: Floats) -> float:
-    """Integrate the union of the implied terms, from point to point and round each bend."""
+    """Return the centroid of the union of the implied terms, integrated piece by linear piece."""
     _aggregate(output, cuts, larsen, heights, marks)
     area = moment = 0.0
     for left in range(output.shape[1] - 1):
@@ -244,7 +248,7 @@ def _centroid(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks
 
 @kernel
 def _aggregate(output: Floats, cuts: Floats, larsen: bool, heights: Floats, marks: Floats) -> None:
-    """Write the union's height at each point, and marks that differ where it may bend between."""
+    """Write the union's height at each point. Marks differ where a breakpoint may lie between."""
     points = output.shape[1]
     for point in range(points):
         heights[point] = marks[point] = 0
@@ -261,10 +265,11 @@ def _aggregate(output: Floats, cuts: Floats, larsen: bool, heights: Floats, mark
 
 @kernel
 def _next_breakpoint(output: Floats, cuts: Floats, larsen: bool, left: int, past: float) -> float:
-    """Return how far along a segment the next bend is, or 1.
+    """Return the position of the next breakpoint as a fraction of a segment, or 1 if none.
 
-    Larsen's terms bend the union where they cross. Mamdani's do where they meet their cuts, and
-    as in scikit-fuzzy their crossings are only as fine as the universe.
+    With Larsen inference, the union has a breakpoint where two terms cross. With Mamdani inference,
+    it has one where a term is clipped. As in scikit-fuzzy, Mamdani terms that cross are resolved
+    only to the points of the universe.
     """
     nearest = 1.0
     for term, cut in enumerate(cuts):

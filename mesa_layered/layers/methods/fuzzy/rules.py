@@ -1,4 +1,4 @@
-"""Reading fuzzy rules from sentences and tables."""
+"""Parsing fuzzy rules from sentences and tables."""
 
 import ast
 import itertools
@@ -17,21 +17,21 @@ Vocabulary: TypeAlias = Mapping[str, Collection[str]]
 
 
 class Clause(NamedTuple):
-    """The claim that a variable is one of its terms."""
+    """A statement of the form "variable is term"."""
 
     variable: str
     term: str
 
 
 class Compound(NamedTuple):
-    """Conditions joined by ``and`` or ``or``, or one after ``not``."""
+    """Conditions joined by ``and`` or ``or``, or one condition negated by ``not``."""
 
     word: str
     parts: tuple["Clause | Compound", ...]
 
 
 class Rule(NamedTuple):
-    """A rule as it was written and as it was read."""
+    """A parsed rule, with its original text."""
 
     text: str
     condition: Clause | Compound
@@ -40,7 +40,7 @@ class Rule(NamedTuple):
 
 
 def read_rules(text: str, inputs: Vocabulary, outputs: Vocabulary) -> list[Rule]:
-    """Read a rule from each line and from each cell of a table, in any letter case."""
+    """Parse a rule from each line and from each cell of a table. Letter case is ignored."""
     for vocabulary in (inputs, outputs):
         for names in (vocabulary, *vocabulary.values()):
             if len({name.lower() for name in names}) < len(names):
@@ -69,7 +69,10 @@ def _sentences(text: str, outputs: Vocabulary) -> Iterator[tuple[int, str]]:
 def _table_sentences(
     lines: list[tuple[int, str]], outputs: Vocabulary
 ) -> Iterator[tuple[int, str]]:
-    """Read tables that have an output in the corner, conditions as headings and terms inside."""
+    """Yield a sentence for each cell of a rule table.
+
+    The corner of a table names an output, the headings are conditions, and the cells are terms.
+    """
     headings: list[str] = []
     corners = {name.lower() for name in outputs}
     for number, line in lines:
@@ -114,7 +117,7 @@ def _read_rule(sentence: str, inputs: Vocabulary, outputs: Vocabulary) -> Rule:
 
 
 def _read(text: str, vocabulary: Vocabulary, role: str) -> Clause | Compound:
-    """Read a condition. Its words are Python's own, so Python parses it, and runs none of it."""
+    """Parse a condition with `ast`, since its grammar is part of Python's. Nothing is run."""
 
     def condition(node: ast.expr) -> Clause | Compound:
         match node:

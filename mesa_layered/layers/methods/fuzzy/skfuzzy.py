@@ -12,8 +12,8 @@ _DEFUZZIFIERS = {"centroid": "centroid", "som": "left-maximum"}
 
 
 def read_control_system(system: Any) -> dict[str, Any]:
-    """Return the arguments of the `FuzzySystem` that gives the same answers."""
-    from skfuzzy import control  # it imports Matplotlib
+    """Return the arguments of the `FuzzySystem` that computes the same outputs."""
+    from skfuzzy import control  # slow, since it imports Matplotlib
     from skfuzzy.control.antecedent_consequent import accumulation_max
 
     if not isinstance(system, control.ControlSystem):

@@ -1,4 +1,4 @@
-"""A fuzzy system: variables, rules, and a way to infer from them."""
+"""A fuzzy inference system: its variables, its rules and its settings."""
 
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
@@ -39,14 +39,14 @@ _DEFUZZIFIERS = {
 
 
 class FiredRule(NamedTuple):
-    """A rule, and how strongly it fired, its weight included."""
+    """The text of a rule, and its firing strength multiplied by its weight."""
 
     rule: str
     strength: float
 
 
 class FuzzySystem:
-    """Infers numbers from numbers by rules in words. It never changes; see `replace`.
+    """A fuzzy inference system with rules written as text. It is immutable; see `replace`.
 
     Examples:
         >>> brake = FuzzySystem(
@@ -59,15 +59,16 @@ class FuzzySystem:
         {'force': 75.0}
 
     Args:
-        inputs: The variables that rules test, by name.
-        outputs: The variables that rules conclude.
-        rules: Text, or its lines: sentences as above, with ``and``, ``or``, ``not``, brackets and
-            a closing weight such as ``with 0.5``; or tables with ``|`` between cells.
-        inference: ``"mamdani"`` cuts each concluded term at its rule's strength, and ``"larsen"``
-            scales it.
+        inputs: The variables in the rules' conditions, by name.
+        outputs: The variables in the rules' conclusions, by name.
+        rules: A string or a list of lines. A rule is a sentence as above, which may have ``and``,
+            ``or``, ``not``, brackets and a final weight such as ``with 0.5``. Rules can also be
+            given as tables, with ``|`` between the cells.
+        inference: ``"mamdani"`` clips each concluded term at its rule's strength, and ``"larsen"``
+            scales the term by that strength.
         defuzzifier: ``"centroid"``, ``"left-maximum"`` or ``"centre-average"``.
-        conjunction: What ``and`` means: ``"min"`` or ``"product"``.
-        otherwise: The answer when no rule fires; by default the middle of the output's universe.
+        conjunction: The operator for ``and``: ``"min"`` or ``"product"``.
+        otherwise: The output when no rule fires; by default the middle of the output's universe.
     """
 
     def __init__(
@@ -104,17 +105,17 @@ class FuzzySystem:
 
     @classmethod
     def from_skfuzzy(cls, system: Any) -> Self:
-        """Import a ``skfuzzy.control.ControlSystem``, or say what in it cannot be imported."""
+        """Import a ``skfuzzy.control.ControlSystem``. An error names any unsupported feature."""
         return cls(**read_control_system(system))
 
     @property
     def inputs(self) -> Mapping[str, FuzzyVariable]:
-        """The variables that rules test."""
+        """The variables in the rules' conditions."""
         return MappingProxyType(self._settings["inputs"])
 
     @property
     def outputs(self) -> Mapping[str, FuzzyVariable]:
-        """The variables that rules conclude."""
+        """The variables in the rules' conclusions."""
         return MappingProxyType(self._settings["outputs"])
 
     @property
@@ -144,7 +145,7 @@ class FuzzySystem:
         return f"{count} fuzzy rules, {inference.title()}, {defuzzifier}"
 
     def explain(self, values: Mapping[str, float]) -> list[FiredRule]:
-        """Return the rules that fire for one number of each input, the strongest first."""
+        """Return the rules that fire, the strongest first, given one number for each input."""
         columns, single = self._gather(values)
         if not single:
             raise ValueError("explain takes one number for each input, not arrays.")
@@ -170,14 +171,14 @@ class FuzzySystem:
         return _STEPS_PER_INPUT * len(self.inputs)
 
     def _perturbed(self, steps: Floats) -> Self:
-        """See `Evolvable`. The terms of the inputs move, and the rules read as before."""
+        """See `Evolvable`. The inputs' membership functions move, and the rules do not change."""
         rows = zip(self.inputs.items(), steps.reshape(-1, _STEPS_PER_INPUT), strict=True)
         return self.replace(
             inputs={name: variable.stretched(row) for (name, variable), row in rows}
         )
 
     def to_data(self) -> dict[str, Any]:
-        """Describe the system in what JSON can hold."""
+        """Return the system as data that JSON can hold."""
         return self._settings | {
             side: [
                 [name, v.universe.tolist(), [[k, term.tolist()] for k, term in v.terms.items()]]
@@ -188,7 +189,7 @@ class FuzzySystem:
 
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
-        """Make the system that `to_data` described."""
+        """Make a system from the data that `to_data` returned."""
         sides: dict[str, Any] = {
             side: {name: FuzzyVariable(points, dict(terms)) for name, points, terms in data[side]}
             for side in ("inputs", "outputs")

@@ -1,4 +1,4 @@
-"""Linguistic variables: a range of numbers, and terms that each fit part of it."""
+"""Linguistic variables: a universe of numbers, and a membership function for each term."""
 
 from collections.abc import Mapping
 from types import MappingProxyType
@@ -11,14 +11,15 @@ from mesa_layered._core import checks
 from mesa_layered._core.kernels import Floats
 
 _MAX_POINTS = 1_000_000
-_MAX_TERMS = 50  # each needs a bit of a float
+_MAX_TERMS = 50  # inference marks each term with one bit of a float
 _SAMPLES = 101
 
 
 class FuzzyVariable:
-    """Terms as scikit-fuzzy makes them: memberships at each point of a universe.
+    """A linguistic variable. As in scikit-fuzzy, each term is sampled on a universe of points.
 
-    Between points a membership is a straight line, and beyond the ends it stays level.
+    Between two points the membership is interpolated linearly. Beyond the ends of the universe it
+    is constant.
 
     Examples:
         >>> import skfuzzy
@@ -28,7 +29,7 @@ class FuzzyVariable:
         {'warm': 0.25}
 
     Args:
-        universe: Two or more rising numbers.
+        universe: Two or more numbers in increasing order.
         terms: For each term, a membership from 0 to 1 at each of those numbers.
     """
 
@@ -47,15 +48,18 @@ class FuzzyVariable:
     def from_peaks(
         cls, peaks: Mapping[str, float], within: tuple[float, float] | None = None
     ) -> Self:
-        """Make triangles that each fall to 0 at the next peak. The outer two stay at 1 outward.
+        """Make triangular terms that fall to 0 at the neighbouring peaks.
+
+        The first and the last term are shoulders: they stay at 1 beyond their peaks.
 
         Examples:
             >>> FuzzyVariable.from_peaks({"near": 10, "far": 30}).memberships(15)
             {'near': 0.75, 'far': 0.25}
 
         Args:
-            peaks: Where each term is wholly true, in rising order.
-            within: The ends of the universe, by default the outer peaks. An output stays in it.
+            peaks: For each term, the value at which its membership is 1, in increasing order.
+            within: The ends of the universe; by default the outer peaks. An output stays within
+                them.
         """
         checks.subclass("The class of peaks", type(peaks), Mapping)
         places = [checks.number(f"The peak of {name}", peak) for name, peak in peaks.items()]
@@ -69,14 +73,15 @@ class FuzzyVariable:
         return cls(universe, dict(zip(peaks, shapes, strict=True)))
 
     def memberships(self, value: float) -> dict[str, float]:
-        """Return how well a number fits each term."""
+        """Return the membership of a value in each term."""
         return {k: float(np.interp(value, self.universe, v)) for k, v in self.terms.items()}
 
     def stretched(self, steps: Floats) -> Self:
-        """Move the terms along, keeping their order.
+        """Return a variable whose terms are shifted and stretched, but keep their order.
 
-        The first step shifts the universe by quarters of its span. Each other is the logarithm of
-        how much one part of it is stretched, from the lowest to the highest.
+        The first step shifts the universe, in units of a quarter of its span. Each other step is
+        the logarithm of the factor that stretches one part of the universe, from the lowest part to
+        the highest.
         """
         start, span, gaps = self.universe[0], np.ptp(self.universe), np.diff(self.universe)
         knots = start + span * np.linspace(0, 1, len(steps) - 1)
