@@ -7,9 +7,9 @@ import mesa
 
 
 class RowAgent(mesa.Agent):
-    """An agent that only its world makes and moves."""
+    """An agent that only its model can create and move."""
 
-    # Overriding one of these would be ignored, so it is refused. Each has what to override.
+    # Methods that the rules never call, each with the method to override instead.
     _never_called: ClassVar[Mapping[str, str]] = {}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -35,7 +35,7 @@ class RowAgent(mesa.Agent):
 
     @property
     def pos(self) -> Any:
-        """Where the agent is in the model's ``grid``."""
+        """The agent's position in the model's ``grid``."""
         return self._place()
 
     @pos.setter
@@ -44,7 +44,7 @@ class RowAgent(mesa.Agent):
             raise TypeError(f"Only the rules move a {type(self).__name__}.")
 
     def remove(self) -> None:
-        """Refuse: the world holds the same agents throughout."""
+        """Raise `TypeError`, because the model keeps the same agents for the whole run."""
         raise TypeError(
             f"A {type(self).__name__} cannot be removed. "
             f"Make a {type(self.model).__name__} with fewer instead."
@@ -55,7 +55,7 @@ class RowAgent(mesa.Agent):
 
 
 def refuse_to_move(agent: mesa.Agent) -> None:
-    """Stop a space from moving or removing an agent that the rules place."""
+    """Raise `TypeError` if a space tries to move or remove an agent that the rules place."""
     if isinstance(agent, RowAgent):
         raise TypeError(
             f"Only the rules move a {type(agent).__name__}. Override decide() to steer it."

@@ -16,7 +16,7 @@ class WorldModel(mesa.Model):
     """A model that takes its seed as ``rng``, or as ``seed`` among its ``extra`` arguments."""
 
     _making_agents = True
-    """Whether the world's own kinds of agent may be made now."""
+    """Whether a `RowAgent` may be created now."""
 
     def __init__(
         self, rng: np.random.Generator | int | None, extra: dict[str, Any], world: type
@@ -28,7 +28,7 @@ class WorldModel(mesa.Model):
         super().__init__(rng=self.seed)
 
     def register_agent(self, agent: Any) -> None:
-        """Add an agent, as Mesa does when one is made."""
+        """Register a new agent. Mesa calls this method when an agent is created."""
         # Mesa 3.3 counts ids in a table of all models ever made, which keeps them in memory.
         if getattr(mesa.Agent, "_ids", {}).pop(self, None):
             agent.unique_id = self._last_agent_id = self._last_agent_id + 1
@@ -36,7 +36,7 @@ class WorldModel(mesa.Model):
 
 
 class MetricsCollector(mesa.DataCollector):
-    """Collects a model's seed and ``metrics``, at a fraction of the cost of a reporter for each."""
+    """Collects a model's seed and ``metrics``. It is much faster than a reporter for each."""
 
     def __init__(self, metrics: Iterable[str]) -> None:
         super().__init__(dict.fromkeys((*metrics, "seed"), "metrics"))
@@ -44,7 +44,7 @@ class MetricsCollector(mesa.DataCollector):
         self._times = getattr(self, "_collection_steps", None)
 
     def collect(self, model: Any) -> None:
-        """Add a row."""
+        """Add a row with the model's current metrics."""
         columns = self.model_vars
         for name, value in model.metrics.items():
             columns[name].append(value)
@@ -69,13 +69,13 @@ def _choose_seed(rng: np.random.Generator | int | None, seed: int | None) -> int
 
 
 def describe_means(comparison: Comparison) -> str:
-    """Say what `with_margin` shows."""
+    """Return a sentence that explains the numbers that `with_margin` formats."""
     seeds = comparison.runs["seed"].nunique()
     return f"Means of {seeds} seeds ± their 95% intervals. " if seeds > 1 else "One seed. "
 
 
 def with_margin(row: Any, factor: float, decimals: int) -> str:
-    """Write a row of a summary, or of differences, as a mean ± its margin."""
+    """Format a row of a summary, or of differences, as a mean ± its margin of error."""
     mean, margin = row["mean"] * factor, row["margin"] * factor
     if math.isnan(mean):
         return "-"

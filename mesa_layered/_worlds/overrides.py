@@ -1,4 +1,4 @@
-"""Finding out whether a user has overridden what a compiled loop stands in for."""
+"""Override detection: whether a user has replaced a method that a compiled loop does not call."""
 
 import operator
 from collections.abc import Iterable, Mapping
@@ -10,7 +10,10 @@ from mesa_layered.evolution import Hooks
 
 
 class StandIns:
-    """The methods, by class, that a compiled loop does not call. The schedule's are added."""
+    """Detects overrides of the methods, given by class, that a compiled loop does not call.
+
+    The methods of the schedule and of the hooks are always included.
+    """
 
     def __init__(self, methods: Mapping[type, tuple[str, ...]]) -> None:
         self._by_class = {
@@ -24,11 +27,14 @@ class StandIns:
         self._originals = self.methods()
 
     def methods(self) -> tuple[Any, ...]:
-        """Return the methods as they are now."""
+        """Return the current methods, including any patches."""
         return self._look_up(self._classes)
 
     def overridden(self, model: Any, agents: Iterable[tuple[type, Any]]) -> str | None:
-        """Name a patch or a subclass, given each agent with the class that it should have."""
+        """Describe the first patch or subclass found, or return None.
+
+        ``agents`` holds pairs of a built-in class and an object that should be of that class.
+        """
         for name, method, original in zip(
             self._names, self.methods(), self._originals, strict=True
         ):
@@ -44,7 +50,7 @@ class StandIns:
 
 
 def describe_engine(why_python: str | None) -> str:
-    """Say which loop runs, and why."""
+    """Return the text of ``model.engine``: which loop runs, and why."""
     return (
         f"python: {why_python}" if why_python else "compiled: every part of the cycle is built in"
     )

@@ -27,7 +27,7 @@ class _Body(RowAgent):
 
 
 class ObstacleAgent(_Body):
-    """A cell that nobody can enter. It counts towards a capture, and moves between runs."""
+    """A cell that no agent can enter. It counts towards a capture, and moves between runs."""
 
 
 class _Mover(_Body):
@@ -62,14 +62,14 @@ class PreyAgent(_Mover):
         return choose_prey_move(self.model.world)
 
     def advance(self) -> None:
-        """Act once everyone has moved. The built-in prey has nothing to do."""
+        """Act after all agents have moved. The built-in prey does nothing here."""
 
 
 class PredatorAgent(_Mover):
     """A predator. Subclass it and pass ``predator_class=`` to change what it senses or does.
 
     Attributes:
-        learner: Its learner, or None if the model's policy is scripted.
+        learner: The predator's learner, or None if the model's policy is scripted.
     """
 
     def __init__(self, model: PursuitModel, index: int) -> None:
@@ -79,7 +79,7 @@ class PredatorAgent(_Mover):
 
     @property
     def energy(self) -> float:
-        """What it has earned in its life, which is its fitness in the outer GA."""
+        """The energy that the predator has earned in its life: its fitness in the outer GA."""
         return float(self._read("energy"))
 
     @energy.setter
@@ -88,35 +88,35 @@ class PredatorAgent(_Mover):
 
     @property
     def age(self) -> int:
-        """The cycles since its birth."""
+        """The number of cycles since the predator's birth."""
         return int(self._read("age"))
 
     @property
     def situation_value(self) -> float:
-        """The paper's measure of how near it and its team are to a capture."""
+        """The paper's measure of how close the predator and its team are to a capture."""
         return float(self._read("value"))
 
     @property
     def prey_offset(self) -> tuple[int, int]:
-        """The shortest way to the prey, or (0, 0) if that is beyond the sensing range."""
+        """The shortest offset to the prey, or (0, 0) if the prey is beyond the sensing range."""
         return senses.prey_offset(self.model.world, self._index)
 
     @property
     def teammate_offset(self) -> tuple[int, int]:
-        """The shortest way to the nearest other predator."""
+        """The shortest offset to the nearest other predator."""
         return senses.teammate_offset(self.model.world, self._index)
 
     def sense(self) -> Sequence[Any]:
-        """Return the situation that the learner is shown: both offsets, clipped.
+        """Return the learner's situation: the offsets to the prey and a teammate, clipped.
 
-        Under ``esp`` and ``layered-td`` it is a row for each move.
+        Under ``esp`` and ``layered-td`` the situation has a row of features for each move.
         """
         if (learning := self.model.learning) and learning.write_views:
             return learning.views(self.model.world, self._index)
         return senses.sense(self.model.world, self._index)
 
     def decide(self) -> int:
-        """Return the `Move` that the model's policy makes. A predator may not stay."""
+        """Return the `Move` that the model's policy chooses. A predator may not stay."""
         if self.learner is None:
             return int(self._read("move"))
         move = self.learner.act(self.sense())
@@ -124,21 +124,22 @@ class PredatorAgent(_Mover):
         return move
 
     def reward(self) -> float:
-        """Return what the last move was worth: 100 times the change in situation value.
+        """Return the reward for the last move: 100 times the change in situation value.
 
-        Under ``esp`` and ``layered-td`` it is the team's reward, for approach and for a capture.
+        Under ``esp`` and ``layered-td`` it is the team's reward, for approaching and for capturing
+        the prey.
         """
         if (learning := self.model.learning) and learning.shares_reward:
             return self.model.world.games["team_reward"].item()
         return float(self._read("reward"))
 
     def advance(self) -> None:
-        """Reward the learner, if `decide` asked it, once everyone has moved."""
+        """Reward the learner after all agents have moved, if it acted in `decide`."""
         if self._acted and self.learner is not None:
             self._acted = False
             self.learner.reward(self.reward(), last=self.model.world.games["captured"].item())
 
     def be_born(self) -> None:
-        """Start a new life, with no age and no energy, when the outer GA replaces it."""
+        """Reset the age and the energy to 0, when the outer GA replaces the predator."""
         self.energy = 0.0
         self.model.world.bodies["age"][self._index] = 0

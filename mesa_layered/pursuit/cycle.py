@@ -1,4 +1,4 @@
-"""The order of a cycle, written once."""
+"""The order of the steps in a cycle, shared by the compiled loop and the Python loop."""
 
 from typing import Protocol
 
@@ -8,7 +8,7 @@ from mesa_layered.pursuit.world import World
 
 
 class Players(Protocol):
-    """Whoever makes the choices in a cycle: compiled rules, or Mesa agents and hooks."""
+    """The decision makers of a cycle: compiled rules, or Mesa agents and hooks."""
 
     def decide_predators(self, world: World) -> None:
         """Set each predator's move."""
@@ -27,7 +27,7 @@ advance = dispatched(Players.advance)
 
 @kernel
 def play(world: World, players: Players, cycles: int, last_run: int) -> None:
-    """Play so many cycles, or until run ``last_run`` would start."""
+    """Play ``cycles`` cycles, or stop earlier when run ``last_run`` would start."""
     game = world.games[0]
     for _ in range(cycles):
         if game["run"] == last_run:
@@ -46,7 +46,10 @@ def play(world: World, players: Players, cycles: int, last_run: int) -> None:
 
 @kernel
 def set_out(world: World) -> None:
-    """Scatter the bodies if a run or a chase has ended. Until then, the capture can be seen."""
+    """Scatter the bodies if a run has ended or the prey was captured.
+
+    This happens at the start of the next cycle, so that a capture stays visible until then.
+    """
     if not world.games[0].placed:
         scatter(world)
         appraise(world)

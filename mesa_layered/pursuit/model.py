@@ -42,31 +42,32 @@ class PursuitModel(WorldModel):
 
     Args:
         policy: One of `POLICIES`.
-        predators: How many there are.
-        generations: How long the experiment lasts.
-        size: The side of the square grid.
-        obstacles: How many cells are closed. They are placed anew for each run.
+        predators: The number of predators.
+        generations: The number of generations of training.
+        size: The side of the square grid, in cells.
+        obstacles: The number of obstacles. They are placed again for each run.
         prey: ``"random"``, ``"resting"``, ``"straight"`` or ``"fleeing"``.
         walls: Whether walls close the grid. Without them it is a torus.
-        turn_based: Whether the prey moves after the predators and not with them.
-        sensing_range: How many cells away, along each axis, the prey is seen; None for any.
-        capture_by_collision: Whether moving to the prey's cell captures it too.
-        cap: The most cases that a predator holds.
-        preset: The rules of the predators' learners; by default the policy's own.
-        test_runs: How many fresh runs test the predators at the end; 0 for no test.
-        cycles_per_step: How far `step` goes: a generation by default, 1 to watch.
+        turn_based: Whether the prey moves after the predators, instead of at the same time.
+        sensing_range: How far a predator sees the prey, in cells along each axis; None for no
+            limit.
+        capture_by_collision: Whether moving to the prey's cell is also a capture.
+        cap: The maximum number of cases that a predator holds.
+        preset: The preset of the predators' learners; by default the policy's own preset.
+        test_runs: The number of new runs that test the predators at the end; 0 for no test.
+        cycles_per_step: The number of cycles in one `step`: a generation by default, or 1 to watch.
         predator_class: A subclass of `PredatorAgent` to use.
         prey_class: A subclass of `PreyAgent` to use.
-        inner_ga: An inner GA in place of the policy's, if it has one.
-        outer_ga: Likewise an outer GA.
-        hooks: More hooks, to run after the GAs. Their steps are cycles.
-        rng: The seed, or a generator to draw one from; None for a fresh one.
-        **extra: Only ``seed``, another name for ``rng``. ``mesa.batch_run`` overwrites a
-            parameter that a model declares under either name, so sweep this one.
+        inner_ga: An inner GA that replaces the policy's inner GA, if the policy has one.
+        outer_ga: An outer GA that replaces the policy's outer GA, if the policy has one.
+        hooks: More hooks, which run after the GAs. Their periods are counted in cycles.
+        rng: The seed, or a generator to draw the seed from; None for a random seed.
+        **extra: Only ``seed``, another name for ``rng``. Sweep ``seed`` in ``mesa.batch_run``,
+            which overwrites a parameter that a model declares under either name.
     """
 
     version = 1
-    """Rises with any change of rules that could move results."""
+    """The version of the rules. It increases with any change that could affect results."""
 
     lower_is_better = ("test_cycles",)
     metric_ranges = MappingProxyType(
@@ -74,10 +75,10 @@ class PursuitModel(WorldModel):
         | {"captures_per_run": (0, math.inf), "test_cycles": (0, CYCLES_PER_RUN)}
     )
     step_limit = math.inf
-    """It always ends by itself, so experiments need not limit its steps."""
+    """The model always stops by itself, so experiments need not limit its steps."""
 
     alterations = 0
-    """Rises when an agent gets a learner or a patched method, so that `engine` looks again."""
+    """Counts changes to the agents' learners and methods, so that `engine` is chosen again."""
 
     def __init__(
         self,
@@ -113,7 +114,7 @@ class PursuitModel(WorldModel):
         checks.subclass("prey_class", prey_class, PreyAgent)
         self._cap, self._learners = cap, list[Any]()
         self._overrides_sense = predator_class.sense is not PredatorAgent.sense
-        if not isinstance(preset, TablePreset | NetworkPreset):  # refused whatever the policy
+        if not isinstance(preset, TablePreset | NetworkPreset):  # validate under any policy
             CaseLearner(N_MOVES, rng=0, cap=cap, preset="paper" if preset is None else preset)
 
         scenario, self._test_scenario, hook_seed, *self._predator_seeds = (
@@ -157,7 +158,7 @@ class PursuitModel(WorldModel):
         self.datacollector: mesa.DataCollector = MetricsCollector(METRICS)
 
     def step(self) -> None:
-        """Play ``cycles_per_step`` cycles, or what is left of the experiment."""
+        """Play ``cycles_per_step`` cycles, or the remaining cycles if there are fewer."""
         cycle, end = self.cycles, self.generations * CYCLES_PER_GENERATION
         stop = min(cycle + self.cycles_per_step, end)
         while cycle < stop:
@@ -171,9 +172,9 @@ class PursuitModel(WorldModel):
         self.datacollector.collect(self)
 
     def test(self, runs: int = 500) -> dict[str, float]:
-        """Play fresh runs that end at the capture, with learners frozen and no hooks.
+        """Play new runs that end at the capture, with frozen learners and no hooks.
 
-        The world and the learners are left as they were, so training can go on.
+        The world and the learners are unchanged afterwards, so training can continue.
 
         Returns:
             ``test_capture_rate``, and ``test_cycles``, the mean length of a run.
@@ -186,13 +187,13 @@ class PursuitModel(WorldModel):
         return result
 
     def checkpoint(self) -> dict[str, Any] | None:
-        """Describe the state besides the learners, for `train`. It is None within a generation."""
+        """Return the state other than the learners, for `train`, or None within a generation."""
         if self.cycles % CYCLES_PER_GENERATION or self.engine.startswith("python"):
             return None  # a subclass may have state of its own
         return {"world": world_between_runs(self.world), "hooks": self.hooks.checkpoint()}
 
     def resume(self, checkpoint: dict[str, Any]) -> None:
-        """Bring a new model to a `checkpoint`. Its results count from there."""
+        """Load a `checkpoint` into a new model. The model's results start from that point."""
         resume_world(self.world, checkpoint["world"])
         self.hooks.resume(checkpoint["hooks"])
         self.running = self.cycles < self.generations * CYCLES_PER_GENERATION
@@ -204,17 +205,17 @@ class PursuitModel(WorldModel):
 
     @property
     def cycles(self) -> int:
-        """How many cycles of training have been played."""
+        """The number of training cycles that have been played."""
         return int(self.world.games["cycle"].item())
 
     @property
     def testing(self) -> bool:
-        """Whether `test` is running. A predator that learns by itself should pause then."""
+        """Whether `test` is running. A predator with its own learning should not learn then."""
         return bool(self.world.games["testing"].item())
 
     @property
     def metrics(self) -> dict[str, float]:
-        """The results so far, which the data collector also reports. NaN is not yet known."""
+        """The results so far, which the data collector also reports. Unknown values are NaN."""
         return self._results.metrics
 
     @property
@@ -223,7 +224,7 @@ class PursuitModel(WorldModel):
         return self._results.history()
 
     def _make_learner(self, index: int) -> Learner | None:
-        """Make the learner of one predator, or None if the policy is scripted."""
+        """Make the learner of one predator, or return None if the policy is scripted."""
         if self.learning is None:
             return None
         # A subclass may sense other things, so its first situation sets the features.

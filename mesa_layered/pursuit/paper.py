@@ -23,7 +23,7 @@ if TYPE_CHECKING:  # Matplotlib is slow to import, so only the functions that dr
 
 _MAIN_SETTINGS = ("predators", "generations", "size", "obstacles", "prey")
 
-# The paper's single layer chases instant reward, which describes the inner layer alone.
+# The paper's single-layer method maximises instant reward, so we compare it with inner-ga.
 _PAPER = {
     "capture_rate": {"auction": "70", "inner-ga": "73", "layered-ga": "81"},
     "energy": {"auction": "4.04", "inner-ga": "4.94", "layered-ga": "4.87"},
@@ -42,14 +42,14 @@ _SHOWN = {
 
 
 def paper_settings(settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Complete some settings with the main ones, so that every row of results states them."""
+    """Add the defaults of the main settings, so that every row of results states them."""
     return {name: [defaults_of(PursuitModel)[name]] for name in _MAIN_SETTINGS} | dict(
         settings or {}
     )
 
 
 def paper_tables(comparison: Comparison) -> Group:
-    """Return Table 1 and the tables that go with it, to print with Rich."""
+    """Return the paper's Table 1 beside our results, and related tables, to print with Rich."""
     return Group(*_tables(comparison))
 
 

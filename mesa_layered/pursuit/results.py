@@ -1,4 +1,4 @@
-"""What a pursuit experiment measures, for each generation and over all of them."""
+"""The metrics of a pursuit experiment, for each generation and for the whole experiment."""
 
 import math
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _COLUMNS = (
 
 
 class Results:
-    """Keeps each generation's score, and the metrics up to date.
+    """Records the score of each generation, and updates the metrics.
 
     Attributes:
         metrics: The value of each of `METRICS`, or NaN until it is known.
@@ -39,18 +39,18 @@ class Results:
         self.metrics = dict.fromkeys(METRICS, math.nan)
         self._early = max(1, generations // 10)
         self._rows: list[tuple[float, ...]] = []
-        # Running totals give the mean of any stretch of generations without a loop.
+        # Running totals give the mean of any range of generations without a loop.
         self._totals = [(0.0, 0.0, 0.0, 0.0)]
 
     def keep_up(self, world: World, cycles: int) -> None:
-        """If ``cycles`` end a generation, take its score out of the world and start a new one."""
+        """If a generation ends after ``cycles`` cycles, record its score and reset the counts."""
         if cycles % CYCLES_PER_GENERATION:
             return
         _, _, runs_with_capture, captures, value = world.games["score"].item()
         gains = world.bodies["gain"][: world.games["n_predators"].item()].tolist()
         world.games["score"] = world.bodies["gain"] = 0
 
-        # Python 3.12 changed how sum() rounds, and fsum is the same everywhere.
+        # Python 3.12 changed how sum() rounds, but fsum is the same in all versions.
         score = (runs_with_capture, captures, math.fsum(gains) / len(gains), value)
         self._rows.append((*_rates(score, 1), min(gains), max(gains)))
         self._totals.append(tuple([a + b for a, b in zip(self._totals[-1], score, strict=True)]))  # type: ignore[arg-type]

@@ -24,9 +24,9 @@ REWARD_SCALE = 100.0
 """Not in the paper. Unscaled, rewards are too small for its equations 1 and 2 to respond."""
 
 CAPTURE_ENERGY = 10.0
-"""The paper's P, for which it gives no value."""
+"""The paper's P. The paper gives no value for it."""
 
-_PER_CELL_OF_APPROACH, _PER_CAPTURE = 0.1, 3.0  # the team's reward, which is ours
+_PER_CELL_OF_APPROACH, _PER_CAPTURE = 0.1, 3.0  # the team's reward, which is not in the paper
 
 _SELF_ADJACENT = 2.5
 _TEAMMATE_ADJACENT = 1.0
@@ -34,10 +34,10 @@ _TEAMMATE_ADJACENT = 1.0
 
 @kernel
 def choose_prey_move(world: World) -> int:
-    """Choose among the empty neighbouring cells, or stay if there are none.
+    """Choose one of the empty neighbouring cells, or stay if there is none.
 
-    A resting prey stays in a tenth of the cycles. A straight one keeps its course until
-    something is in the way. A fleeing one gets as far from the nearest predator as it can.
+    A resting prey stays in a tenth of the cycles. A straight prey keeps its direction until it is
+    blocked. A fleeing prey maximises its distance to the nearest predator.
     """
     game = world.games[0]
     prey = world.bodies[game.n_predators]
@@ -49,7 +49,7 @@ def choose_prey_move(world: World) -> int:
     choice, best = STAY, -1
     for move in range(N_MOVES):
         safety = _distance_to_nearest_predator(world, move) if game.prey_habit == _FLEEING else 0
-        priority = (safety << 30) + below(game.stream, 1 << 30)  # ties fall at random
+        priority = (safety << 30) + below(game.stream, 1 << 30)  # break ties at random
         if is_free(world, game.n_predators, move) & (priority > best):
             choice, best = move, priority
     return choice
@@ -68,9 +68,10 @@ def _distance_to_nearest_predator(world: World, move: int) -> int:
 
 @kernel
 def scatter(world: World) -> None:
-    """Put the predators and the prey on random empty cells, and at a run's start the obstacles.
+    """Put the predators and the prey, and in a new run the obstacles, on random empty cells.
 
-    A run starts from its number alone, so that every policy meets the same starts.
+    The start of a run depends only on the scenario and the run's number, so that every policy gets
+    the same starts.
     """
     game = world.games[0]
     count = game.n_predators + 1
@@ -91,7 +92,7 @@ def scatter(world: World) -> None:
 
 @kernel
 def move_prey(world: World) -> None:
-    """Move the prey if its cell is empty now. No predator can contest that cell."""
+    """Move the prey if its target cell is empty now. No predator can contest that cell."""
     game = world.games[0]
     prey = world.bodies[game.n_predators]
     prey.blocked = game.collided or not is_free(world, game.n_predators, prey.move)
@@ -103,7 +104,7 @@ def move_prey(world: World) -> None:
 
 @kernel
 def move_predators(world: World) -> None:
-    """Move all the predators at once. One may enter a cell that another is leaving."""
+    """Move all the predators at once. A predator may enter a cell that another is leaving."""
     game = world.games[0]
     for index in range(game.n_predators):
         _claim(world, index)
@@ -141,7 +142,7 @@ def _claim(world: World, index: int) -> None:
 
 @kernel
 def _block_followers(world: World, index: int) -> None:
-    """Block the queue of predators behind one that stays where it is."""
+    """Block the chain of predators that would follow a blocked predator."""
     while True:
         index = world.cells[world.bodies[index].x, world.bodies[index].y].claimant
         if index == NOBODY or world.bodies[index].blocked:
@@ -151,7 +152,7 @@ def _block_followers(world: World, index: int) -> None:
 
 @kernel
 def appraise(world: World) -> int:
-    """Set each predator's situation value, reward the change, and count those by the prey."""
+    """Update the situation values and rewards. Return the number of predators next to the prey."""
     game = world.games[0]
     prey = world.bodies[game.n_predators]
     closeness, adjacent, approach = 0.0, 0, 0
@@ -172,7 +173,7 @@ def appraise(world: World) -> int:
 
 @kernel
 def score_cycle(world: World) -> None:
-    """Pay the predators once everyone has moved, and count the cycle and any capture."""
+    """Reward the predators after all agents have moved, and count the cycle and any capture."""
     game = world.games[0]
     surrounded = appraise(world) > 0 and _is_trapped(world)
     _pay_energy(world, surrounded)
@@ -204,7 +205,7 @@ def _is_trapped(world: World) -> bool:
 
 @kernel
 def _pay_energy(world: World, surrounded: bool) -> None:
-    """Pay P to each predator that took part in a capture, and a little to all for being near."""
+    """Give P to each predator that took part in a capture, and a little to all for being near."""
     game = world.games[0]
     prey = world.bodies[game.n_predators]
     total = 0.0

@@ -1,4 +1,4 @@
-"""The predators that do not learn: random, greedy, and two auctions for the capture cells."""
+"""Scripted predators: random, greedy, and two auctions for the cells next to the prey."""
 
 import numpy as np
 
@@ -17,14 +17,14 @@ _SIDESTEP_CHANCE = 0.3
 PLAN = record(
     side="i8",  # the prey's neighbour that a predator heads for, or STAY for the prey itself
     bids=("i8", (N_MOVES,)),
-    # The cheapest way for the predators up to this one to cover each set of sides.
+    # For each set of sides, the least cost of covering it with the predators up to this one.
     costs=("i8", (_SIDE_SETS,)),
 )
 
 
 @kernel
 def plan_moves(world: World, script: int, plans: Records) -> None:
-    """Set every predator's move. ``plans`` is scratch space, with a `PLAN` for each."""
+    """Set every predator's move. ``plans`` is scratch space, with a `PLAN` for each predator."""
     for index in range(len(plans)):
         plans[index].side = STAY
     if script == _AUCTION:
@@ -45,7 +45,7 @@ def plan_moves(world: World, script: int, plans: Records) -> None:
 
 @kernel
 def _take_bids(world: World, plans: Records) -> None:
-    """Each predator that sees the prey bids its distance to each side that needs closing."""
+    """Let each predator that sees the prey bid its distance to each open side of the prey."""
     game = world.games[0]
     prey = world.bodies[game.n_predators]
     for side in range(N_MOVES):
@@ -61,7 +61,7 @@ def _take_bids(world: World, plans: Records) -> None:
 
 @kernel
 def _award_lowest_bids(plans: Records) -> None:
-    """Let the lowest bid win, then the lowest of the other predators for the other sides."""
+    """Assign sides greedily: the lowest bid among the remaining predators and sides wins."""
     awarded = 0
     for _ in range(N_MOVES):
         winner, prize, lowest = NOBODY, STAY, _INFINITE_COST
@@ -77,7 +77,7 @@ def _award_lowest_bids(plans: Records) -> None:
 
 @kernel
 def _award_optimally(plans: Records) -> None:
-    """Cover as many sides as possible, with the least sum of squared bids."""
+    """Cover the most sides at the least sum of squared bids, by dynamic programming."""
     for index in range(len(plans)):
         for sides in range(_SIDE_SETS):
             plans[index].costs[sides], _ = _cheapest(plans, index, sides)
@@ -90,7 +90,10 @@ def _award_optimally(plans: Records) -> None:
 
 @kernel
 def _cheapest(plans: Records, index: int, sides: int) -> tuple[int, int]:
-    """Return the least cost of ``sides`` with predators up to ``index``, and that one's side."""
+    """Return the least cost of covering ``sides`` with the predators up to ``index``.
+
+    Also return the side that predator ``index`` takes in that assignment.
+    """
     least, choice = _cost_before(plans, index, sides), STAY
     for side in range(N_MOVES):
         bid = plans[index].bids[side]
@@ -113,7 +116,7 @@ def _cost_before(plans: Records, index: int, sides: int) -> int:
 
 @kernel
 def _choose_distinct_cells(world: World, plans: Records) -> None:
-    """Let winners, then losers, each step to a cell that no teammate has claimed."""
+    """Let each predator, auction winners first, choose a cell that no teammate has claimed."""
     game = world.games[0]
     for losers in range(2):
         for index in range(len(plans)):
@@ -132,7 +135,7 @@ def _choose_distinct_cells(world: World, plans: Records) -> None:
 
 @kernel
 def _step_towards(world: World, index: int, side: int, script: int) -> int:
-    """Return a move that nears a side of the prey, or any move if the prey is out of range."""
+    """Return a move towards a side of the prey, or a random move if the prey is out of range."""
     game, body = world.games[0], world.bodies[index]
     prey = world.bodies[game.n_predators]
     goal_x, goal_y = neighbour(game, prey.x, prey.y, side)

@@ -15,7 +15,7 @@ from mesa_layered.pursuit.world import N_MOVES, NOBODY, World, distance, neighbo
 
 FEATURES = ("prey_dx", "prey_dy", "teammate_dx", "teammate_dy")
 
-# Unclipped, situations are too many for a threshold near 3 to match often.
+# Without clipping there are so many situations that a threshold near 3 rarely matches a case.
 _PREY_CLIP = 2
 _TEAMMATE_CLIP = 1
 
@@ -49,7 +49,7 @@ _FAR = 1 << 30
 
 @kernel
 def prey_offset(world: World, index: int) -> tuple[int, int]:
-    """Return the way from a predator to the prey, or (0, 0) if it is out of range."""
+    """Return the offset from a predator to the prey, or (0, 0) if the prey is out of range."""
     game, body = world.games[0], world.bodies[index]
     prey = world.bodies[game.n_predators]
     dx, dy = offset(game, body.x, prey.x), offset(game, body.y, prey.y)
@@ -58,9 +58,9 @@ def prey_offset(world: World, index: int) -> tuple[int, int]:
 
 @kernel
 def teammate_offset(world: World, index: int) -> tuple[int, int]:
-    """Return the way to the nearest other predator, the first among equals, or (0, 0)."""
+    """Return the offset to the nearest other predator, or (0, 0). The first wins a tie."""
     game, body = world.games[0], world.bodies[index]
-    # Distance and index share one number, so that the search needs no branch.
+    # Distance and index are packed into one number, so that the search needs no branch.
     alone = least = (2 * game.size << 32) + index
     for other in range(game.n_predators):
         gap = distance(game, body.x, body.y, world.bodies[other].x, world.bodies[other].y)
@@ -83,13 +83,13 @@ def sense(world: World, index: int) -> tuple[float, float, float, float]:
 
 
 @kernel
-def _clip(way: int, limit: int) -> float:
-    return float(max(-limit, min(way, limit)))
+def _clip(delta: int, limit: int) -> float:
+    return float(max(-limit, min(delta, limit)))
 
 
 @kernel
 def measure_views(world: World, index: int, views: Floats) -> None:
-    """Write a row of `MEASURES` for each move, end to end."""
+    """Write a row of `MEASURES` for each move, into one flat array."""
     own, mates = _position_of(world, index), _teammates_of(world, index)
     odd = _parity(mates[0], own) + _parity(mates[1], own) + _parity(mates[2], own)
     lead = max(_length(mates[0]), _length(mates[1]), _length(mates[2])) - _length(own)
@@ -108,7 +108,7 @@ def measure_views(world: World, index: int, views: Floats) -> None:
 
 @kernel
 def label_views(world: World, index: int, views: Floats) -> None:
-    """Write a row of `LABELS` for each move, end to end. Equal labels mean equal things."""
+    """Write a row of the categorical features `LABELS` for each move, into one flat array."""
     own, mates = _position_of(world, index), _teammates_of(world, index)
     gaps = _length(mates[0]), _length(mates[1]), _length(mates[2])
     gap, farthest = _length(own), max(gaps)
@@ -152,7 +152,7 @@ def _position_of(world: World, index: int) -> Position:
 
 @kernel
 def _teammates_of(world: World, index: int) -> Teammates:
-    """Return the places of the three teammates nearest the prey. One that is lacking is at 0, 0."""
+    """Return the positions of the three teammates nearest the prey. A missing one is (0, 0)."""
     first = second = third = (_FAR, 0, 0)
     for other in range(world.games[0].n_predators):
         x, y = _position_of(world, other)
@@ -189,7 +189,7 @@ def _mirror_sign(own: Position, move: int) -> int:
 
 @kernel
 def _ahead(world: World, index: int, move: int) -> int:
-    """Tell what the next cell holds: 0 nothing, 1 a teammate, 2 the prey, 3 an obstacle or wall."""
+    """Return the content of the next cell: 0 empty, 1 teammate, 2 prey, 3 obstacle or wall."""
     game, body = world.games[0], world.bodies[index]
     x, y = neighbour(game, body.x, body.y, move)
     occupant = world.cells[x, y].occupant
@@ -215,15 +215,15 @@ def _clipped_code(position: Position) -> int:
 
 
 @kernel
-def _axis_code(way: int) -> int:
-    """Number the ways from -3 to 3. A longer one counts as the longest of its parity."""
-    length = abs(way) if abs(way) <= 3 else 2 + (way & 1)
-    return 3 + (length if way > 0 else -length)
+def _axis_code(delta: int) -> int:
+    """Encode an offset from -3 to 3. A longer offset counts as 2 if it is even, and 3 if odd."""
+    length = abs(delta) if abs(delta) <= 3 else 2 + (delta & 1)
+    return 3 + (length if delta > 0 else -length)
 
 
 @kernel
 def _coarse_code(position: Position) -> int:
-    """Number a place: exactly within two steps, and beyond by its direction and its parity."""
+    """Encode a position: exactly within two steps, and otherwise by direction and parity."""
     x, y = position
     if _length(position) <= 2:
         return 1 + 5 * (x + 2) + y + 2
@@ -234,7 +234,7 @@ def _coarse_code(position: Position) -> int:
 
 @kernel
 def _sector_code(position: Position) -> int:
-    """Number a place by its side or diagonal, its parity, and whether it is within two steps."""
+    """Encode a position by its side or diagonal, its parity, and whether it is within 2 steps."""
     x, y = position
     direction = 3 * (np.sign(x) * (abs(x) >= abs(y)) + 1) + np.sign(y) * (abs(y) >= abs(x)) + 1
     return 4 * direction + 2 * (_length(position) > 2) + (_length(position) & 1)
@@ -242,7 +242,10 @@ def _sector_code(position: Position) -> int:
 
 @kernel
 def _formation_hash(mates: Teammates, x: int, finely: bool) -> int:
-    """Number the teammates' places, in any order. Straight ahead, a mirror image is the same."""
+    """Hash the teammates' positions, ignoring their order.
+
+    If the predator is in line with the prey, a formation and its mirror image have the same hash.
+    """
     total = mirrored = np.uint64(0)
     for across, up in mates:
         total += scramble(

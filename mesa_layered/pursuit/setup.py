@@ -1,4 +1,4 @@
-"""Making a world from checked settings, setting one aside for a test, and resuming one."""
+"""Setting up a world: from settings, from a checkpoint, or for a test."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ def make_world(
     sensing_range: int | None,
     capture_by_collision: bool,
 ) -> World:
-    """Make a world whose bodies have yet to be set out. `PursuitModel` describes the settings."""
+    """Make a world whose bodies are not placed yet. `PursuitModel` describes the settings."""
     size = checks.whole_number("size", size, 3, MAX_SIZE)
     predators = len(predator_seeds)
     n_bodies = predators + 1 + checks.whole_number("obstacles", obstacles, 0)
@@ -59,7 +59,7 @@ def make_world(
 
 
 def world_between_runs(world: World) -> dict[str, Any]:
-    """Describe what outlasts a run, in what JSON can hold. Places do not."""
+    """Return the state that is kept between runs, as JSON data. Positions are not kept."""
     return {
         "games": plain(world.games[_SAVED_GAME_FIELDS]),
         "bodies": plain(world.bodies[_SAVED_BODY_FIELDS]),
@@ -67,7 +67,7 @@ def world_between_runs(world: World) -> dict[str, Any]:
 
 
 def resume_world(world: World, data: dict[str, Any]) -> None:
-    """Bring a new world to what `world_between_runs` described."""
+    """Load the data that `world_between_runs` returned into a new world."""
     fill(world.games[_SAVED_GAME_FIELDS], data["games"])
     fill(world.bodies[_SAVED_BODY_FIELDS], data["bodies"])
     world.games["placed"], world.bodies["move"] = False, world.bodies["move"].clip(0, STAY)
@@ -75,7 +75,7 @@ def resume_world(world: World, data: dict[str, Any]) -> None:
 
 @contextlib.contextmanager
 def testing(world: World, scenario: int) -> Iterator[None]:
-    """Start the runs of another scenario, which end at the capture, and then undo them."""
+    """Switch to the test runs of a scenario, which end at a capture. Restore the world on exit."""
     saved = [array.copy() for array in world]
     for name in ("run", "cycle_in_run", "placed", "run_has_capture", "score"):
         world.games[name] = 0

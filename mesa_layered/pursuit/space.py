@@ -1,4 +1,4 @@
-"""The one place where the pursuit world touches a Mesa space."""
+"""The Mesa grid of the pursuit world. No other module uses a Mesa space."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,10 +13,10 @@ from mesa_layered._worlds.agents import refuse_to_move
 
 
 class PursuitGrid(MultiGrid):
-    """A ``MultiGrid`` that shows where the world's bodies are. Other agents may be placed on it.
+    """A ``MultiGrid`` that shows the world's bodies. Other agents may be placed on it.
 
-    Moving Mesa agents costs several times as much as the cycle itself, so the cells catch up
-    with the bodies when they are next read. Everything in Mesa reads them through ``_grid``.
+    Moving Mesa agents costs several times as much as a cycle, so the cells are updated lazily, when
+    they are next read. Mesa always reads the cells through ``_grid``.
     """
 
     def __init__(
@@ -29,7 +29,7 @@ class PursuitGrid(MultiGrid):
         self.outdate()
 
     def outdate(self) -> None:
-        """Note that bodies may have moved."""
+        """Mark the cells as out of date, because bodies may have moved."""
         self._outdated, self._empties_built = True, False
 
     @property

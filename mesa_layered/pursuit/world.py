@@ -14,7 +14,7 @@ from mesa_layered._core.streams import STREAM
 CYCLES_PER_RUN = 200
 RUNS_PER_GENERATION = 3
 CYCLES_PER_GENERATION = CYCLES_PER_RUN * RUNS_PER_GENERATION
-"""The unit for the periods of hooks, whose steps are cycles."""
+"""The number of cycles in a generation. The periods of hooks are counted in cycles."""
 
 NOBODY = -1
 
@@ -41,13 +41,13 @@ GAME = record(
     size="i8",
     n_predators="i8",
     walls="?",
-    period="i8",  # the way once around the torus; with walls, too long to be worth taking
+    period="i8",  # the circumference of the torus; with walls, so large that no offset wraps
     turn_based="?",
     capture_by_collision="?",
     sensing_range="i8",
     prey_habit="i8",
-    testing="?",  # then a run ends at its capture
-    scenario="u8",  # with the number of a run, it fixes where everyone starts
+    testing="?",  # in a test, a run ends at its capture
+    scenario="u8",  # the seed that, with the run's number, sets the starting positions
     stream=STREAM,
     cycle="i8",
     run="i8",
@@ -72,7 +72,7 @@ BODY = record(
     value="f8",
     reward="f8",
     energy="f8",
-    gain="f8",  # of energy, in this generation
+    gain="f8",  # the energy gained in this generation
     age="i8",
 )
 
@@ -80,7 +80,7 @@ CELL = record(occupant="i4", claimant="i4")
 
 
 class World(NamedTuple):
-    """All the state of a game: one `GAME` record, a `BODY` each, and a square of `CELL`."""
+    """The state of a game: one `GAME` record, a `BODY` for each body, and a grid of `CELL`."""
 
     games: Records
     bodies: Records
@@ -89,7 +89,7 @@ class World(NamedTuple):
 
 @kernel
 def offset(game: Record, start: int, end: int) -> int:
-    """Return the shortest signed way from ``start`` to ``end`` along one axis."""
+    """Return the shortest signed offset from ``start`` to ``end`` along one axis."""
     way = end - start
     way -= game.period * (2 * way > game.period)
     way += game.period * (2 * way <= -game.period)
@@ -120,6 +120,6 @@ def _inside(game: Record, coordinate: int) -> int:
 
 @kernel
 def is_free(world: World, index: int, move: int) -> bool:
-    """Tell whether a move leads a body to an empty cell."""
+    """Return True if a move leads a body to an empty cell."""
     x, y = neighbour(world.games[0], world.bodies[index].x, world.bodies[index].y, move)
     return bool(world.cells[x, y].occupant == NOBODY)

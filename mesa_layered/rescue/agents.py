@@ -21,7 +21,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Move:
-    """Drive for a cycle, the quickest way: to a node's id, a refuge, or the range of a building."""
+    """Drive for one cycle along the quickest route to a node's id, a refuge or a building.
+
+    The route to a building ends as soon as the building is in range.
+    """
 
     to: Building | int
 
@@ -38,14 +41,14 @@ class Building(RowAgent):
     """A building. Its ``pos`` is the node at its entrance.
 
     Attributes:
-        id: Its id on the map.
-        centre: Its x and y, in metres.
-        area: The area of all its floors, in square metres.
-        floors: How many it has.
+        id: The building's id on the map.
+        centre: The x and y of the building's centre, in metres.
+        area: The total area of all floors, in square metres.
+        floors: The number of floors.
         material: ``"wood"``, ``"steel"`` or ``"concrete"``.
-        fireproof: Whether it cannot burn, as refuges and centres cannot.
-        refuge: Whether brigades refill at its entrance.
-        reachable: Whether the roads lead into range of it.
+        fireproof: Whether the building cannot burn. Refuges and centres are fireproof.
+        refuge: Whether brigades can refill at the building's entrance.
+        reachable: Whether a brigade can drive into range of the building.
     """
 
     model: RescueModel
@@ -78,17 +81,17 @@ class Building(RowAgent):
 
     @property
     def burning_time(self) -> int:
-        """How many cycles it has burnt in all."""
+        """The total number of cycles for which the building has burnt."""
         return self.model.flames.burning_time.item(self._index)
 
     @property
     def burning(self) -> bool:
-        """Whether it is alight."""
+        """Whether the building is burning."""
         return interpreted(is_burning)(self.fieryness)
 
     @property
     def unburned(self) -> bool:
-        """Whether its fuel is untouched, so that it counts towards the score."""
+        """Whether none of the building's fuel has burnt, so that it counts towards the score."""
         return interpreted(is_unburned)(self.fieryness)
 
     @property
@@ -112,9 +115,9 @@ class Building(RowAgent):
 
 
 class FireBrigadeAgent(RowAgent):
-    """A fire brigade. Subclass it and pass ``brigade_class=`` to decide for it.
+    """A fire brigade. Subclass it and pass ``brigade_class=`` to make its decisions yourself.
 
-    Its ``pos`` is the node that it is at, or has last passed.
+    Its ``pos`` is the node that it is at, or the node that it passed last.
     """
 
     model: RescueModel
@@ -124,29 +127,29 @@ class FireBrigadeAgent(RowAgent):
 
     @property
     def water(self) -> float:
-        """What is in its tank, which holds 15,000."""
+        """The amount of water in the brigade's tank, from 0 to 15,000."""
         return self._read("water")
 
     @property
     def refilling(self) -> bool:
-        """Whether it has run dry, and has neither filled up nor poured since."""
+        """Whether the tank ran empty, and the brigade has not yet filled it or poured again."""
         return self._read("refilling")
 
     @property
     def location(self) -> tuple[float, float]:
-        """The x and y of its node."""
+        """The x and y of the brigade's node."""
         x, y = self.model.town.nodes[self._read("node")].tolist()
         return x, y
 
     @property
     def target(self) -> Building | None:
-        """The fire that the model's policy gives it."""
+        """The burning building that the model's policy assigns to the brigade, if any."""
         target = self._read("target")
         return None if target == NOTHING else self.model.buildings[target]
 
     @property
     def route(self) -> list[int]:
-        """The nodes from here to the end of the trip that it is on, or none."""
+        """The ids of the remaining nodes of the current trip; empty if there is no trip."""
         if self._read("goal") == NOTHING:
             return []
         nodes, route = [], self.model.fleet.routes[self._index, self._read("waypoint") :]
@@ -161,12 +164,12 @@ class FireBrigadeAgent(RowAgent):
         return math.dist(self.location, building.centre)
 
     def in_range(self, building: Building) -> bool:
-        """Tell whether it can pour water on a building from where it is."""
+        """Return True if the brigade can pour water on a building from its current node."""
         roads = self.model.fleet.roads
         return rules.has_reached(roads, self._read("node"), self._row_of(building))
 
     def fight(self, building: Building | None) -> Move | Extinguish | None:
-        """Return the next action against a fire: finish a trip, refill if dry, drive, or pour."""
+        """Return the next action against a fire: finish a trip, refill, drive, or pour."""
         fleet, buildings = self.model.fleet, self.model.buildings
         target = NOTHING if building is None else self._row_of(building)
         action, subject, amount = rules.fight(fleet.roads, fleet.brigades, self._index, target)
@@ -177,14 +180,14 @@ class FireBrigadeAgent(RowAgent):
         return Extinguish(buildings[subject], amount) if action == EXTINGUISH else None
 
     def decide(self) -> Move | Extinguish | None:
-        """Return this cycle's action. None is to rest, which at a refuge refills the tank."""
+        """Return this cycle's action. None means to rest, which at a refuge refills the tank."""
         return self.fight(self.target)
 
     def advance(self) -> None:
-        """Act once the cycle has been played. The built-in brigade has nothing to do."""
+        """Act after the cycle has been played. The built-in brigade does nothing here."""
 
     def _order(self, action: object) -> tuple[int, int, float]:
-        """Check what `decide` returned, and put it as the rules read it."""
+        """Validate the action that `decide` returned, and encode it for the rules."""
         if action is None:
             return REST, NOTHING, 0.0
         if isinstance(action, Move):

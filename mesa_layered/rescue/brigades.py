@@ -11,7 +11,7 @@ from mesa_layered.rescue.roads import WAYPOINT, Roads, Search, find_route, make_
 
 TANK = 15_000.0
 FLOW = 1000.0
-"""The most water that a brigade pours in a cycle, and what it takes in at a refuge."""
+"""The most water that a brigade pours in one cycle, or refills in one cycle at a refuge."""
 
 NOTHING = -1
 REST, MOVE, EXTINGUISH = range(3)
@@ -19,19 +19,19 @@ REST, MOVE, EXTINGUISH = range(3)
 BRIGADE = record(
     node="i8",
     water="f8",
-    refilling="?",  # from running dry until full again
-    target="i8",  # the building that the policy gives it
+    refilling="?",  # true from an empty tank until a full one
+    target="i8",  # the building that the policy assigns
     action="i8",
     subject="i8",  # the goal of a move, or the building to extinguish
     amount="f8",
-    goal="i8",  # of the trip that it is on
+    goal="i8",  # the goal of the current trip
     waypoint="i8",
     cycles_left="f8",
 )
 
 
 class Fleet(NamedTuple):
-    """The brigades, a `BRIGADE` record and a route for each, and the roads that they use."""
+    """A `BRIGADE` record and a route for each brigade, and the roads that the brigades use."""
 
     brigades: Records
     routes: Records
@@ -50,7 +50,7 @@ def make_fleet(roads: Roads, starts: NDArray[np.int64]) -> Fleet:
 
 @kernel
 def has_reached(roads: Roads, node: int, goal: int) -> bool:
-    """Tell whether a node is at a goal, which for a building means in range."""
+    """Return True if a node is at a goal. For a building, this means in range of it."""
     found = False
     for stand in roads.stands[roads.first_stands[goal] : roads.first_stands[goal + 1]]:
         found |= stand == node
@@ -59,7 +59,7 @@ def has_reached(roads: Roads, node: int, goal: int) -> bool:
 
 @kernel
 def is_free(brigade: Record) -> bool:
-    """Tell whether a brigade is neither on a trip nor refilling."""
+    """Return True if a brigade is neither on a trip nor refilling."""
     return (brigade.goal == NOTHING) & ~brigade.refilling
 
 
@@ -67,7 +67,8 @@ def is_free(brigade: Record) -> bool:
 def fight(roads: Roads, brigades: Records, index: int, target: int) -> tuple[int, int, float]:
     """Return the action, subject and amount of the routine that all built-in policies follow.
 
-    Finish any trip; once dry, fill up at the nearest refuge; go to the target; pour.
+    A brigade first finishes its trip. If its tank is empty, it refills at the nearest refuge.
+    Otherwise it drives to the target and pours water on it.
     """
     brigade = brigades[index]
     if brigade.goal != NOTHING:
@@ -83,7 +84,7 @@ def fight(roads: Roads, brigades: Records, index: int, target: int) -> tuple[int
 
 @kernel
 def carry_out(fleet: Fleet, heat: Heat) -> None:
-    """Let each brigade do its action. They do not get in each other's way."""
+    """Carry out each brigade's action. Brigades do not block each other."""
     for index, brigade in enumerate(fleet.brigades):
         if brigade.action == MOVE:
             _drive(fleet, brigade, fleet.routes[index])
@@ -100,7 +101,7 @@ def carry_out(fleet: Fleet, heat: Heat) -> None:
 
 @kernel
 def _drive(fleet: Fleet, brigade: Record, route: Records) -> None:
-    """Go on for a cycle. Between two nodes, a brigade counts as being at the one behind it."""
+    """Drive for one cycle. Between two nodes, a brigade counts as being at the earlier node."""
     if brigade.goal != brigade.subject:
         find_route(fleet.roads, fleet.search, brigade.node, brigade.subject, route)
         brigade.goal, brigade.waypoint, brigade.cycles_left = brigade.subject, 0, route[0].cycles

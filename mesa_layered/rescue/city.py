@@ -15,7 +15,7 @@ from mesa_layered._core.kernels import Floats, Records, record
 MATERIALS = ("wood", "steel", "concrete")
 
 NEIGHBOURHOOD = 30.0
-"""Buildings are neighbours if their centres lie within so many metres."""
+"""Buildings are neighbours if their centres are at most this many metres apart."""
 
 BUILDING = record(
     id="i8",
@@ -26,7 +26,7 @@ BUILDING = record(
     area="f8",  # of all floors
     material="i8",
     entrance="i8",  # a row of the nodes
-    corners="i8",  # how many its outline has
+    corners="i8",  # the number of corners of the outline
     fireproof="?",
     refuge="?",
 )
@@ -39,18 +39,19 @@ _MAX_BUILDING_SPAN = 1000.0
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class City:
-    """Where a fire burns. Lengths are in metres and areas in square metres. It never changes.
+    """The buildings and roads of a map. A city is immutable.
 
-    Get one from `generate_city` or `load_map`.
+    Lengths are in metres, and areas are in square metres. Get a city from `generate_city` or
+    `load_map`.
 
     Attributes:
-        name: What messages and results call it.
+        name: The name of the city in messages and results.
         buildings: A `BUILDING` record for each building.
         corners: The x and y of every outline's corners, one building after another.
         nodes: A `NODE` record for each place on the roads where a brigade can stand.
-        roads: A `ROAD` record for each straight stretch between two nodes.
+        roads: A `ROAD` record for each straight segment between two nodes.
         starts: The rows of the nodes where brigades start.
-        fire_points: The ids of the buildings that the map sets alight.
+        fire_points: The ids of the buildings that the map's scenario ignites.
     """
 
     name: str
@@ -99,12 +100,12 @@ class City:
 
     @functools.cached_property
     def first_corners(self) -> NDArray[np.int64]:
-        """Where each outline starts in `corners`, and where the last one ends."""
+        """The index in `corners` at which each outline starts, then the number of corners."""
         return np.concatenate([[0], np.cumsum(self.buildings["corners"])])
 
     @functools.cached_property
     def walls(self) -> Floats:
-        """For each corner, the wall from it to the next: x, y, x, y."""
+        """For each corner, the wall from that corner to the next one, as x, y, x, y."""
         following = np.arange(1, len(self.corners) + 1)
         following[self.first_corners[1:] - 1] = self.first_corners[:-1]
         return np.hstack([self.corners, self.corners[following]])
@@ -131,11 +132,11 @@ class City:
         return np.split(self.corners, self.first_corners[1:-1])
 
     def row_of(self, building_id: int) -> int:
-        """Return where a building is in `buildings`."""
+        """Return the index of a building in `buildings`, given its id."""
         return self._find("building", self._building_rows, building_id)
 
     def node_row_of(self, node_id: int) -> int:
-        """Return where a node is in `nodes`."""
+        """Return the index of a node in `nodes`, given its id."""
         return self._find("node", self._node_rows, node_id)
 
     def _find(self, noun: str, rows: dict[int, int], id_: int) -> int:
@@ -165,7 +166,7 @@ def positions(records: Records) -> Floats:
 
 
 def block_a_quarter(roads: Records, rng: np.random.Generator) -> None:
-    """Put blockades on roads at random, as many as Kobe has."""
+    """Block a random quarter of the roads, which is the share on the Kobe map."""
     roads["blocked"] = rng.random(len(roads)) < 0.25
 
 
@@ -193,7 +194,7 @@ def _check_buildings(city: City) -> None:
 
 
 def _check_size(city: City) -> None:
-    """Refuse geometry whose air, rays or neighbours would be out of proportion to the map."""
+    """Refuse a map whose air grid, rays or neighbours would be too many for its buildings."""
     count = len(city.buildings)
     low, high = city.building_bounds
     centres, nodes = KDTree(city.centres), KDTree(positions(city.nodes))

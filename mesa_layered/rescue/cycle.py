@@ -1,4 +1,4 @@
-"""The order of a cycle, written once, and the compiled crews that it can run with."""
+"""The order of the steps in a cycle, shared by the compiled loop and the Python loop."""
 
 from typing import NamedTuple, Protocol
 
@@ -14,7 +14,7 @@ from mesa_layered.rescue.town import Town
 
 
 class World(NamedTuple):
-    """All of an episode. The one entry of ``clock`` counts the cycles since the release."""
+    """The state of an episode. The one entry of ``clock`` counts the cycles since the release."""
 
     physics: Physics
     heat: Heat
@@ -25,10 +25,10 @@ class World(NamedTuple):
 
 
 class Crews(Protocol):
-    """Whoever makes the choices in a cycle: compiled rules, or Mesa agents and hooks."""
+    """The decision makers of a cycle: compiled rules, or Mesa agents and hooks."""
 
     def decide(self, town: Town, flames: Flames, fleet: Fleet) -> bool:
-        """Set each brigade's action, or return False to pause the loop. Heat is not shown."""
+        """Set each brigade's action, or return False to pause the loop. The heat is hidden."""
 
     def advance(self) -> None:
         """Act on the outcome."""
@@ -40,7 +40,7 @@ advance = dispatched(Crews.advance)
 
 @kernel
 def play(world: World, crews: Crews, cycles: int) -> int:
-    """Play so many cycles, or until the crews pause, and return how many that was."""
+    """Play ``cycles`` cycles, or until the crews pause. Return the number of cycles played."""
     for played in range(cycles):
         if not decide(crews, world.town, world.flames, world.fleet):
             return played
@@ -52,13 +52,13 @@ def play(world: World, crews: Crews, cycles: int) -> int:
 
 
 class BuiltInCrews(NamedTuple):
-    """Brigades that fight whichever fire their team's policy names."""
+    """Brigades that fight the fire that their team's policy chooses."""
 
     teams: Records
 
     @kernel
     def decide(self, town: Town, flames: Flames, fleet: Fleet) -> bool:
-        """Follow the routine, unless a stack has to be asked first."""
+        """Set each brigade's action, or return False if a stack must first set the targets."""
         if not assign_targets(self.teams, town, flames, fleet.brigades):
             return False
         for index, brigade in enumerate(fleet.brigades):

@@ -22,7 +22,7 @@ _play_compiled = unchecked(play)
 
 
 class Engine:
-    """Runs a model's cycles, choosing the loop anew for each stretch of them."""
+    """Runs a model's cycles. Each call of `play` chooses the compiled loop or the Python loop."""
 
     def __init__(self, model: RescueModel, world: World) -> None:
         self._model, self._world = model, world
@@ -30,12 +30,12 @@ class Engine:
         self._commander: Commander | None = None
 
     def why_python(self) -> str | None:
-        """Name what the compiled loop cannot run, if there is anything."""
+        """Return the reason why the compiled loop cannot be used, or None."""
         agents = [(FireBrigadeAgent, agent) for agent in self._model.brigades]
         return _STAND_INS.overridden(self._model, agents)
 
     def play(self, cycles: int) -> int:
-        """Play up to ``cycles`` cycles with the hooks, and return how many that was."""
+        """Play up to ``cycles`` cycles with the hooks. Return the number of cycles played."""
         model = self._model
         if self.why_python():
             return interpreted(play)(self._world, self, cycles)
@@ -48,7 +48,7 @@ class Engine:
         return cycles
 
     def decide(self, town: Town, flames: Flames, fleet: Fleet) -> bool:
-        """As `Crews`, hand the choices to the model's schedule and agents."""
+        """See `Crews`. The model's schedule asks each agent for its action."""
         while not assign_targets(self._teams, town, flames, fleet.brigades):
             self._ask_stack()
         orders = fleet.brigades[["action", "subject", "amount"]]
@@ -57,13 +57,13 @@ class Engine:
         return True
 
     def advance(self) -> None:
-        """As `Crews`, let the agents and the hooks see the outcome."""
+        """See `Crews`. The agents advance, and then the hooks run."""
         self._model._update_grid()
         self._model.schedule.advance()
         self._model.hooks.step()
 
     def release_buffers(self) -> None:
-        """Give up the scratch space, since a finished model may wait long to be collected."""
+        """Free the scratch space, since a finished model may not be garbage-collected soon."""
         self._commander = None
 
     def _ask_stack(self) -> None:

@@ -1,7 +1,7 @@
-"""Cities made from a seed, after the pattern of the Kobe map.
+"""Generating a city from a seed, with a layout like that of the Kobe map.
 
-Main streets cut the ground into blocks, alleys cut each block into strips, and each strip holds
-two rows of houses that all but touch. The plan is drawn square, then turned and cropped.
+Main streets divide the ground into blocks, and alleys divide each block into strips. Each strip
+holds two rows of houses that almost touch. The plan is drawn on a square, then rotated and cropped.
 """
 
 import functools
@@ -44,7 +44,7 @@ _GAP, _GAP_SPREAD = 0.21, 1.0
 _HALL = (12.0, 30.0)  # the frontage of a building that takes both rows
 _HALL_SHARE, _VACANT_SHARE = 0.25, 0.11  # of strips, and of lots
 _NODE_SPACING = 7.0
-_SERVED = 10.0  # a road goes on as far as a building is this near
+_SERVED = 10.0  # a road node is kept if a building is within this distance
 
 # The shares of wood, steel and concrete, and for each the shares of 1, 2, 3... floors.
 _MATERIALS = {"house": (0.85, 0.10, 0.05), "hall": (0.2, 0.1, 0.7)}
@@ -60,7 +60,7 @@ _Junctions: TypeAlias = dict[tuple[int, float], set[float]]  # by each road's ax
 
 
 def generate_city(buildings: int = KOBE_BUILDINGS, seed: int = 0) -> City:
-    """Make a city like Kobe. One size and seed always give one city."""
+    """Generate a city like Kobe. The same size and seed always give the same city."""
     buildings = checks.whole_number("buildings", buildings, 20, MAX_BUILDINGS)
     return _generate(buildings, checks.whole_number("seed", seed, 0))
 
@@ -72,7 +72,7 @@ def _generate(count: int, seed: int) -> City:
     lots, junctions = _draw_plan(rng, reach=1.4 * half_width + _BLOCK[1])
     boxes = np.array([lot[:2] for lot in lots])
     corners = _rotated(np.stack([boxes[:, 0, [0, 1, 1, 0]], boxes[:, 1, [0, 0, 1, 1]]], axis=-1))
-    # Keep those inside the smallest frame, with rounded corners, that holds enough of them.
+    # Keep the buildings inside the smallest rounded rectangle that holds enough of them.
     outward = np.linalg.norm(corners.mean(axis=1) * (1, _ASPECT), 6, axis=1)
     kept = np.sort(outward.argsort(kind="stable")[:count])
     corners = corners[kept]
@@ -108,7 +108,7 @@ def _generate(count: int, seed: int) -> City:
 
 
 def _draw_plan(rng: np.random.Generator, reach: float) -> tuple[list[_Lot], _Junctions]:
-    """Fill a square, ``reach`` from the middle each way, with lots and roads."""
+    """Fill a square with lots and roads. ``reach`` is half of the square's side."""
     blocks = math.ceil(2 * reach / _BLOCK[0])
     streets = np.cumsum(rng.uniform(*_BLOCK, (2, blocks + 1)), axis=1)
     streets -= streets.mean(axis=1, keepdims=True) + rng.uniform(-0.5, 0.5, (2, 1)) * _BLOCK[0]
@@ -144,7 +144,7 @@ def _cut(rng: np.random.Generator, start: float, end: float) -> list[_Span]:
 
 
 def _fill(rng: np.random.Generator, length: _Span, strip: _Span) -> Iterator[_Lot]:
-    """Yield the lots of a strip: two rows back to back, and now and then a hall across both."""
+    """Yield the lots of a strip: two rows back to back, and sometimes a hall across both rows."""
     start, end = length
     if rng.random() < _HALL_SHARE:
         edge = start + rng.uniform(*_HALL) if rng.random() < 0.5 else end - rng.uniform(*_HALL)
@@ -162,14 +162,14 @@ def _fill(rng: np.random.Generator, length: _Span, strip: _Span) -> Iterator[_Lo
 
 
 def _set_back(rng: np.random.Generator, span: _Span, gaps: float) -> _Span:
-    """Draw the walls of a building in from the edges of its lot."""
+    """Return the span of a building, set back from the edges of its lot."""
     most = (span[1] - span[0]) / 4
     near, far = (min(gaps * rng.lognormal(math.log(_GAP), _GAP_SPREAD), most) for _ in span)
     return span[0] + near, span[1] - far
 
 
 def _lay_roads(junctions: _Junctions, corners: Floats) -> tuple[Records, Records]:
-    """Return the nodes and roads near the buildings, and those that join them to the middle."""
+    """Return the nodes and roads that are near buildings, or connect those to the centre."""
     rows: dict[tuple[float, ...], int] = {}
     joined: list[tuple[int, int]] = []
     for (axis, place), stops in junctions.items():
@@ -198,7 +198,7 @@ def _lay_roads(junctions: _Junctions, corners: Floats) -> tuple[Records, Records
 
 
 def _rotated(points: Floats) -> Floats:
-    """Turn points of the plan, and round them to millimetres so that all machines agree."""
+    """Rotate points of the plan, and round them to millimetres so that all machines agree."""
     cos, sin = math.cos(_ROTATION), math.sin(_ROTATION)
     return (points @ np.array([[cos, sin], [-sin, cos]])).round(3)
 

@@ -40,7 +40,7 @@ _STACKS: dict[str, Callable[[City], LayerStack]] = {
 POLICIES = (*SCRIPTS, *_STACKS)
 """The names of the built-in policies."""
 PAPER_POLICIES = POLICIES
-"""What the command compares by default. All are quick."""
+"""The policies that the command compares by default: all of them, since all are fast."""
 METRICS = ("score", "lost_fraction", "lost_at_release")
 """The results of a run."""
 
@@ -48,8 +48,8 @@ METRICS = ("score", "lost_fraction", "lost_at_release")
 class RescueModel(WorldModel):
     """Brigades fight a fire, as in "A Hybrid Neuro-Fuzzy Approach to Intelligent Behavior...".
 
-    The seed picks a building to set alight. The fire grows until ``site_size`` buildings are
-    burning, and the model starts there, as the brigades are released.
+    The seed picks a building to ignite. The fire grows until ``site_size`` buildings are burning.
+    The model starts at that moment, the release of the brigades.
 
     Examples:
         >>> model = RescueModel(policy="youngest", site_size=5, rng=1)
@@ -60,34 +60,35 @@ class RescueModel(WorldModel):
     Args:
         policy: One of `POLICIES`, or a `LayerStack` that ranks fires or dispatches brigades.
         map: A `City`, or the path of a RoboCup Rescue map; by default the generated city.
-        site_size: How many buildings of each site are burning at the release.
-        sites: How many fires start, well apart.
-        brigades: How many there are. They take the map's starting places in turn.
-        blockades: Whether the map's blocked roads each take a cycle more.
-        duration: How many cycles the brigades have.
-        training: Whether fires start in the buildings that are kept for training and tuning.
-        cycles_per_step: How far `step` goes: to the end by default, 1 to watch.
+        site_size: The number of burning buildings in each site at the release.
+        sites: The number of fires, which start far from each other.
+        brigades: The number of brigades. They take the map's starting places in turn.
+        blockades: Whether each blocked road of the map takes one more cycle to drive.
+        duration: The number of cycles after the release.
+        training: Whether fires start in the buildings that are reserved for training and tuning.
+        cycles_per_step: The number of cycles in one `step`: the whole episode by default, or 1 to
+            watch.
         brigade_class: A subclass of `FireBrigadeAgent` to use.
         hooks: Hooks to run after each cycle.
-        rng: The seed, or a generator to draw one from; None for a fresh one.
+        rng: The seed, or a generator to draw the seed from; None for a random seed.
         **extra: Only ``seed``, another name for ``rng`` that ``mesa.batch_run`` can sweep.
 
     Attributes:
         city: The map.
         brigades: The `FireBrigadeAgent`s.
-        stack: The stack that commands the team, if the policy is one.
+        stack: The stack that commands the team, or None if the policy is a script.
         flames: The ``fieryness`` and ``burning_time`` of all buildings, as arrays.
     """
 
     version = 1
-    """Rises with any change of rules that could move results."""
+    """The version of the rules. It increases with any change that could affect results."""
 
     lower_is_better = ("lost_fraction", "lost_at_release")
     metric_ranges = dict.fromkeys(METRICS, (0, 1))
 
     @staticmethod
     def read_settings(settings: dict[str, Any]) -> dict[str, Any]:
-        """Read a map for `compare`, so that its content counts and goes to the workers."""
+        """Load the map for `compare`, which hashes its content and sends it to the workers."""
         return settings | {name: city_from(settings[name]) for name in settings.keys() & {"map"}}
 
     def __init__(
@@ -139,7 +140,7 @@ class RescueModel(WorldModel):
         self.datacollector: mesa.DataCollector = MetricsCollector(METRICS)
 
     def step(self) -> None:
-        """Play ``cycles_per_step`` cycles, or what is left of the episode."""
+        """Play ``cycles_per_step`` cycles, or the remaining cycles if there are fewer."""
         stop = min(self.cycles + self.cycles_per_step, self.duration)
         while self.cycles < stop:
             self._engine.play(stop - self.cycles)
@@ -156,7 +157,7 @@ class RescueModel(WorldModel):
 
     @property
     def cycles(self) -> int:
-        """How many cycles have been played since the release."""
+        """The number of cycles that have been played since the release."""
         return self._clock.item()
 
     @property
@@ -177,7 +178,7 @@ class RescueModel(WorldModel):
 
     @property
     def fire_sites(self) -> list[list[Building]]:
-        """The groups of fires that burning or burnt neighbours join, the largest first."""
+        """The groups of fires connected by burning or burnt neighbours, the largest first."""
         labels, pending = np.empty((2, len(self.buildings)), np.int64)
         sites: list[list[Building]] = [
             [] for _ in range(label_sites(self.town, self.flames, labels, pending))
@@ -187,22 +188,22 @@ class RescueModel(WorldModel):
         return sorted(sites, key=len, reverse=True)
 
     def building(self, building_id: int) -> Building:
-        """Return the building that has an id on the map."""
+        """Return the building that has this id on the map."""
         return self.buildings[self.city.row_of(building_id)]
 
     def ignite(self, building: Building | int) -> None:
-        """Set one more building alight, given itself or its id."""
+        """Ignite one more building, given as a `Building` or as an id."""
         self._fire.ignite([building.id if isinstance(building, Building) else building])
 
     def observation(self) -> dict[str, Any]:
-        """Return the values that a stack is given now.
+        """Return the current values of a stack's inputs.
 
-        Under the name of a kind is each of its rows' index in `buildings`, or in `brigades`.
+        The entry for each kind of row holds the index of each row in `buildings` or in `brigades`.
         """
         return observe(self.town, self.flames, self.fleet)
 
     # Making an agent for every building and a graph of the roads takes longer than an episode,
-    # so both wait until something asks for them.
+    # so both are made on first use.
 
     @functools.cached_property
     def buildings(self) -> tuple[Building, ...]:
@@ -218,7 +219,7 @@ class RescueModel(WorldModel):
         return RoadGrid(self.city, self.blockades, self.buildings, self.brigades)
 
     def _update_grid(self) -> None:
-        """Bring the grid up to date, as the model does after the cycles that it plays."""
+        """Move the brigades on the grid, if the grid has been made."""
         if "grid" in vars(self):
             self.grid.catch_up()
 

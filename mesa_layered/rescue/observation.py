@@ -1,4 +1,4 @@
-"""What a `LayerStack` sees of a fire: the map, the flames and its own brigades, but no heat."""
+"""The observation that a `LayerStack` gets: the map, the flames and the brigades, but no heat."""
 
 from collections.abc import Collection
 from typing import Any, NamedTuple
@@ -59,15 +59,15 @@ _FROM_SIGHTLINES = {"exposed", "sightline", "view_of_fires", "view_of_doused"}
 
 
 class ObservationBuffer(NamedTuple):
-    """One look at a town. The first index of the first three arrays is a place in `KINDS`.
+    """The arrays of one observation. The first three are indexed by position in `KINDS`.
 
     Attributes:
-        counts: How many rows each kind has.
+        counts: The number of rows of each kind.
         subjects: The index of the building or the brigade that each row stands for.
-        ends: For each link, its first ends and its second.
+        ends: For each link, the rows at its first end and the rows at its second end.
         values: A row for each of `VARIABLES`.
-        rows: Working space: for each building, its row among its kind.
-        waiting: More working space.
+        rows: Scratch space: for each building, its row within its kind.
+        scratch: More scratch space.
     """
 
     counts: NDArray[np.int64]
@@ -79,7 +79,7 @@ class ObservationBuffer(NamedTuple):
 
 
 def make_buffer(town: Town, rows: int = 0) -> ObservationBuffer:
-    """Make room for any look at the buildings, and for at least so many options."""
+    """Make a buffer for any observation of the buildings, and for at least ``rows`` options."""
     buildings = len(town.buildings)
     most = max(len(town.neighbours), len(town.sightlines), buildings, rows)
     return ObservationBuffer(
@@ -93,16 +93,16 @@ def make_buffer(town: Town, rows: int = 0) -> ObservationBuffer:
 
 
 def parts_for(names: Collection[str]) -> tuple[bool, bool, bool]:
-    """Tell whether kinds and variables need a look at neighbours, at sightlines and at sites."""
+    """Return whether the named kinds and variables need neighbours, sightlines and sites."""
     groups = {"unburned", "exposure", "fire_pair"}, _FROM_SIGHTLINES, {"site", "member"}
     neighbours, sightlines, sites = (not group.isdisjoint(names) for group in groups)
     return neighbours, sightlines, sites
 
 
 def observe(town: Town, flames: Flames, fleet: Fleet | None = None) -> dict[str, Any]:
-    """Return `INPUTS` and `LINKS`, and under each other kind the subjects of its rows.
+    """Return the values of `INPUTS` and `LINKS`, and the subjects of each other kind of row.
 
-    Without a fleet there are no brigades.
+    Without a fleet, the observation has no brigades.
     """
     brigades = len(fleet.brigades) if fleet else 0
     buffer = make_buffer(town, brigades * int(np.count_nonzero(flames.fieryness)))
@@ -125,7 +125,7 @@ def observe_buildings(
     parts: tuple[bool, bool, bool],
     buffer: ObservationBuffer,
 ) -> None:
-    """Note each fire, and what `parts_for` asks for."""
+    """Write the fires to the buffer, and the other parts that `parts_for` selected."""
     _observe_fires(town, flames, brigades, buffer)
     if parts[0]:
         _observe_neighbours(town, flames, buffer)
@@ -221,7 +221,7 @@ def _observe_neighbours(town: Town, flames: Flames, buffer: ObservationBuffer) -
 
 @kernel
 def _observe_sightlines(town: Town, flames: Flames, buffer: ObservationBuffer) -> None:
-    """Link each fire with the unburned buildings that it shines on, however far they are."""
+    """Link each fire with the unburned buildings that it radiates to, at any distance."""
     rows, values = buffer.rows, buffer.values
     _clear_rows(buffer)
     for fire, building in enumerate(buffer.subjects[FIRE, : buffer.counts[FIRE]]):

@@ -25,7 +25,7 @@ _PAPERS_POLICY = "neuro-fuzzy"
 
 
 def paper_settings(settings: Mapping[str, Any] | None = None) -> dict[str, Any]:
-    """Complete some settings with the sweep of figure 4: the site sizes that the map allows."""
+    """Add the defaults and the sweep of figure 4, over the site sizes that the map allows."""
     usual = {name: [defaults_of(RescueModel)[name]] for name in ("site_size", "sites", "brigades")}
     chosen = {**usual, "blockades": [False, True], **(settings or {})}
     if "site_size" not in (settings or {}):
@@ -45,7 +45,7 @@ def _is_reached(size: int, settings: Mapping[str, Any]) -> bool:
 
 
 def paper_tables(comparison: Comparison) -> Group:
-    """Return the scores by site size, and each policy's loss over all, to print with Rich."""
+    """Return tables of the scores by site size and of the mean losses, to print with Rich."""
     means = Text(describe_means(comparison) + "A score is √(unburned share of the floor area).")
     return Group(*_scores(comparison), _overall(comparison), means)
 

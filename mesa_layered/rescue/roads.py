@@ -14,26 +14,29 @@ from mesa_layered._core.kernels import Floats, Indices, Records, kernel, record
 from mesa_layered.rescue.city import City, positions
 
 RANGE = 30.0
-"""How far water carries, in metres, from a node to a building's centre."""
+"""The range of a hose, in metres, from a node to a building's centre."""
 
 SPEED = 333.0
-"""How far a brigade drives in a cycle, in metres. A blocked road takes a cycle more."""
+"""How far a brigade drives in a cycle, in metres. A blocked road takes one more cycle."""
 
 _STATE = record(goal="i8", number="i8", heap_size="i8")
 _VISIT = record(cycles="f8", towards="i4", search="i4")
 WAYPOINT = record(cycles="f8", node="i8")
-"""A node, and the cycles from it to the goal."""
+"""A node, and the travel time from it to the goal, in cycles."""
 
 
 class Roads(NamedTuple):
-    """The road network. A goal is a building's row, or after the last of them a node's.
+    """The road network, in compressed sparse rows.
+
+    A goal is a building's row, or the number of buildings plus a node's row.
 
     Attributes:
-        first_exits: Where each node's exits start in the next two arrays.
+        first_exits: The index at which each node's exits start in ``exits`` and ``exit_cycles``.
         exits: The node that each exit leads to.
-        exit_cycles: How long that takes.
-        first_stands: Where each goal's stands start in the next array.
-        stands: The nodes at which a goal is reached. A building's are those in range of it.
+        exit_cycles: The travel time of each exit, in cycles.
+        first_stands: The index at which each goal's nodes start in ``stands``.
+        stands: The nodes at which a goal is reached. For a building, these are the nodes in range
+            of it.
         nearest_refuge: For each node, the refuge that is quickest to reach.
         refills: For each node, whether it is the entrance of a refuge.
     """
@@ -76,7 +79,7 @@ def roads_of(city: City, blockades: bool) -> Roads:
 
 @functools.lru_cache(maxsize=4)
 def usable_nodes(city: City) -> NDArray[np.bool_]:
-    """Tell which nodes lie on the largest piece of the network. Brigades keep to it."""
+    """Return a mask of the network's largest connected component. Brigades stay on it."""
     pieces, piece = csgraph.connected_components(_graph(city, blockades=False))
     usable = piece == np.bincount(piece).argmax()
     if pieces > 1:
@@ -88,12 +91,12 @@ def usable_nodes(city: City) -> NDArray[np.bool_]:
 
 
 def reachable_buildings(city: City) -> NDArray[np.bool_]:
-    """Tell which buildings a brigade can put water on."""
+    """Return a mask of the buildings that a brigade can pour water on."""
     return np.diff(_stands(city).indptr[: len(city.buildings) + 1]) > 0
 
 
 def start_nodes(city: City, count: int) -> NDArray[np.int64]:
-    """Return where each of so many brigades starts: the map's starts in turn, or its refuges."""
+    """Return the start nodes of ``count`` brigades: the map's starts in turn, or its refuges."""
     usable, refuges = usable_nodes(city), city.buildings["entrance"][city.buildings["refuge"]]
     starts = city.starts if usable[city.starts].any() else refuges
     return np.resize(starts[usable[starts]], count)
@@ -101,7 +104,7 @@ def start_nodes(city: City, count: int) -> NDArray[np.int64]:
 
 def _graph(city: City, blockades: bool) -> sparse.csr_array:
     roads, count = city.roads, len(city.nodes)
-    # SciPy takes a zero for no road at all.
+    # SciPy treats a weight of zero as a missing edge.
     one_way = np.maximum(roads["length"], 1e-3) / SPEED
     if blockades:
         one_way[roads["blocked"]] += 1
@@ -131,12 +134,14 @@ def _stands(city: City) -> sparse.csr_array:
 
 
 class Search(NamedTuple):
-    """Dijkstra's search, which goes only as far as it is asked and can then be taken up again.
+    """Dijkstra's search outward from a goal, which all brigades with that goal share.
+
+    The search stops once it has reached the start of a route, and resumes for the next route.
 
     Attributes:
         state: One record: the goal, a number for this search, and the size of the heap.
-        visits: For each node, its best known way, and the search that found it.
-        heap: The nodes that wait to be settled.
+        visits: For each node, its best known route, and the number of the search that found it.
+        heap: The priority queue of the nodes that are not settled yet.
     """
 
     state: Records
@@ -153,7 +158,7 @@ def make_search(roads: Roads) -> Search:
 
 @kernel
 def find_route(roads: Roads, search: Search, start: int, goal: int, route: Records) -> None:
-    """Write the waypoints from ``start`` to a goal that it is connected to."""
+    """Write the waypoints from ``start`` to a goal. The two must be connected."""
     state = search.state[0]
     if state.goal != goal:
         state.goal, state.number, state.heap_size = goal, state.number + 1, 0
@@ -162,7 +167,7 @@ def find_route(roads: Roads, search: Search, start: int, goal: int, route: Recor
     while state.heap_size and search.heap[0].cycles < _best_known(search, start):
         cycles, node = search.heap[0].cycles, search.heap[0].node
         _pop(search)
-        if cycles == search.visits[node].cycles:  # or else a quicker way has been found since
+        if cycles == search.visits[node].cycles:  # otherwise the heap entry is out of date
             for exit_ in range(roads.first_exits[node], roads.first_exits[node + 1]):
                 _relax(search, roads.exits[exit_], cycles + roads.exit_cycles[exit_], node)
     node, step = start, 0
@@ -179,7 +184,7 @@ def _best_known(search: Search, node: int) -> float:
 
 @kernel
 def _relax(search: Search, node: int, cycles: float, towards: int) -> None:
-    """Take note of a way from a node, if it is the best so far."""
+    """Record a route from a node, and push the node on the heap, if the route is the best yet."""
     if cycles >= _best_known(search, node):
         return
     state, visit, heap = search.state[0], search.visits[node], search.heap

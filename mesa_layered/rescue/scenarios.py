@@ -9,17 +9,17 @@ from numpy.typing import NDArray
 from mesa_layered.rescue.city import City
 from mesa_layered.rescue.fire import EPISODE, Fire
 
-# The search for a fire that grows large enough may burn so many buildings, counted once a try.
+# Limits the search for a large enough fire: the number of tries times the number of buildings.
 _SEARCH_BUDGET = 1_000_000
 _FEWEST_TRIES = 50
 
 
 class FireTooSmallError(ValueError):
-    """No fire on the map grows to the sites that were asked for."""
+    """No fire on the map grows to the requested number and size of sites."""
 
 
 def ignition_points(city: City, training: bool) -> NDArray[np.int64]:
-    """Return the rows of the buildings where fires start. Every third is kept for training."""
+    """Return the rows of the buildings where fires start. Every third is only for training."""
     flammable = np.flatnonzero(~city.buildings["fireproof"])
     return flammable[(np.arange(len(flammable)) % 3 == 2) == training]
 
@@ -29,7 +29,7 @@ def grown_fire(city: City, seed: int, site_size: int, sites: int, training: bool
     return _grow(city, seed, site_size, sites, training).copy()
 
 
-@functools.lru_cache(maxsize=8)  # all policies meet the same fire
+@functools.lru_cache(maxsize=8)  # every policy gets the same fire
 def _grow(city: City, seed: int, site_size: int, sites: int, training: bool) -> Fire:
     if site_size * sites > (flammable := (~city.buildings["fireproof"]).sum()):
         raise FireTooSmallError(

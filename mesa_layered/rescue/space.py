@@ -1,4 +1,4 @@
-"""The one place where the rescue world touches a Mesa space."""
+"""The Mesa grid of the rescue world. No other module uses a Mesa space."""
 
 from collections.abc import Sequence
 
@@ -36,7 +36,7 @@ class RoadGrid(NetworkGrid):
         self._shown = {brigade: brigade.pos for brigade in brigades}
 
     def catch_up(self) -> None:
-        """Move the brigades to where the rules have taken them."""
+        """Move each brigade on the graph to its current node."""
         for brigade, old in self._shown.items():
             if (new := brigade.pos) != old:
                 self.G.nodes[old]["agent"].remove(brigade)

@@ -1,4 +1,4 @@
-"""What policies know of the buildings: their sizes, their places and their neighbours."""
+"""The features of buildings that policies use: sizes, positions, neighbours and sightlines."""
 
 import functools
 from typing import NamedTuple
@@ -24,18 +24,19 @@ _BLOCK, _SURROUNDING_BLOCKS = 25.0, 7  # metres, and blocks along each side of t
 
 
 class Town(NamedTuple):
-    """A city as compiled rules read it.
+    """The arrays of a city that compiled rules read.
 
     Attributes:
         buildings: The city's `BUILDING` records.
         nodes: The x and y of each node.
         reachable: For each building, whether a brigade can put water on it.
-        first_neighbours: Where each building's neighbours start in the next array.
-        neighbours: Those that can burn, nearest first, with the share of its radiation on each.
-        first_sightlines: Where each building's sightlines start in the next array.
-        sightlines: Likewise those that it shines on, however far they are.
-        lies: Each building's metres of wall and to a refuge, and its surroundings: the floor area
-            that can burn for each square metre of ground.
+        first_neighbours: The index at which each building's neighbours start in ``neighbours``.
+        neighbours: Each building's flammable neighbours, nearest first, with the view factor to
+            each.
+        first_sightlines: The index at which each building's sightlines start in ``sightlines``.
+        sightlines: The flammable buildings that each building radiates to, at any distance.
+        features: For each building, its length of wall and its distance to a refuge, in metres, and
+            its surroundings: the flammable floor area per square metre of nearby ground.
     """
 
     buildings: Records
@@ -50,7 +51,7 @@ class Town(NamedTuple):
 
 @functools.lru_cache(maxsize=4)
 def town_of(city: City) -> Town:
-    """Work out a city's `Town`."""
+    """Compute the `Town` of a city."""
     tree = KDTree(city.centres)
     pairs = tree.sparse_distance_matrix(tree, NEIGHBOURHOOD, output_type="ndarray")
     pairs = pairs[(pairs["i"] != pairs["j"]) & ~city.buildings["fireproof"][pairs["j"]]]
@@ -99,13 +100,13 @@ def _building_features(city: City) -> Records:
 
 @view
 def sightlines_of(town: Town, building: int) -> Records:
-    """Return a building's stretch of ``town.sightlines``."""
+    """Return a building's slice of ``town.sightlines``."""
     return town.sightlines[town.first_sightlines[building] : town.first_sightlines[building + 1]]
 
 
 @view
 def neighbours_of(town: Town, building: int) -> Records:
-    """Return a building's stretch of ``town.neighbours``."""
+    """Return a building's slice of ``town.neighbours``."""
     return town.neighbours[town.first_neighbours[building] : town.first_neighbours[building + 1]]
 
 
@@ -119,13 +120,13 @@ def distance(town: Town, node: int, building: int) -> float:
 
 @kernel
 def is_target(town: Town, flames: Flames, building: int) -> bool:
-    """Tell whether a building is burning, and within the brigades' reach."""
+    """Return True if a building is burning and the brigades can reach it."""
     return building >= 0 and is_burning(flames.fieryness[building]) and town.reachable[building]
 
 
 @kernel
 def threatens(town: Town, flames: Flames, building: int, within: float) -> bool:
-    """Tell whether a building has an unburned neighbour within so many metres."""
+    """Return True if a building has an unburned neighbour at most ``within`` metres away."""
     for neighbour in neighbours_of(town, building):
         if neighbour.distance > within:
             break
@@ -136,9 +137,10 @@ def threatens(town: Town, flames: Flames, building: int, within: float) -> bool:
 
 @kernel
 def label_sites(town: Town, flames: Flames, sites: Rows, pending: Rows) -> int:
-    """Number the sites in the order of their first fires, label their buildings, and count them.
+    """Label each building with its site, in the order of the first fires. Return the count.
 
-    A site is the fires that neighbours join which have been alight, so a ring round ashes is one.
+    A site is a connected component of neighbours that are burning or have burnt. So a ring of fires
+    around burnt-out buildings is one site.
     """
     for building in range(len(sites)):
         sites[building] = -1

@@ -1,7 +1,7 @@
 """The rules of fire: a heat balance between buildings, water and air.
 
 They are those of the ResQ Freiburg fire simulator of 2005, with all buildings radiating at once.
-Single precision moves no ignition of note, and lets eight buildings share each instruction.
+Single precision hardly changes ignition times, and lets one SIMD instruction serve eight buildings.
 """
 
 from typing import Any, NamedTuple
@@ -28,9 +28,9 @@ _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
 class Heat(NamedTuple):
-    """The state of a fire that no brigade can see.
+    """The state of a fire that is hidden from the brigades.
 
-    Fuel is the share that is left, and the air is in degrees above the ambient temperature.
+    Fuel is the fraction that remains. The air is in degrees above the ambient temperature.
     """
 
     temperature: Singles
@@ -38,7 +38,7 @@ class Heat(NamedTuple):
     water: Singles
     watered: NDArray[np.bool_]
     air: Singles
-    # Working space
+    # Scratch space
     air_columns: Singles
     air_around: Singles
     sent: Singles
@@ -46,9 +46,10 @@ class Heat(NamedTuple):
 
 
 class Flames(NamedTuple):
-    """What anyone can see of each building.
+    """The visible state of each building.
 
-    That is its fieryness, and the cycles that it has burnt: in all, and since it last caught.
+    This is its fieryness, the cycles that it has burnt in total, and the cycles since it last
+    ignited.
     """
 
     fieryness: NDArray[np.int8]
@@ -71,19 +72,19 @@ def initial_state(physics: Physics) -> tuple[Heat, Flames]:
 
 @kernel
 def is_burning(fieryness: Any) -> Any:
-    """Tell whether a fieryness is 1, 2 or 3. `interpreted`, it takes arrays too."""
+    """Return True if a fieryness is 1, 2 or 3. Through `interpreted`, it also takes arrays."""
     return (fieryness > 0) & (fieryness < WATER_DAMAGED)
 
 
 @kernel
 def is_unburned(fieryness: Any) -> Any:
-    """Tell whether a fieryness is 0 or 4, so that the fuel is untouched."""
+    """Return True if a fieryness is 0 or 4, which means that no fuel has burnt."""
     return (fieryness == 0) | (fieryness == WATER_DAMAGED)
 
 
 @kernel
 def pour(heat: Heat, building: int, water: float) -> None:
-    """Put water on a building. What a cycle does not use stays there."""
+    """Pour water on a building. Water that one cycle does not use stays on the building."""
     heat.water[building] += water
     heat.watered[building] = True
 
@@ -119,7 +120,7 @@ def _burn_fuel(physics: Physics, heat: Heat, flames: Flames) -> None:
 
 @kernel
 def _cool(physics: Physics, heat: Heat) -> None:
-    """Let water take each building's heat, down to the ambient temperature at most."""
+    """Cool each building with its water, but not below the ambient temperature."""
     for building in range(len(heat.water)):
         water = heat.water[building]
         if water > _ZERO:
@@ -132,7 +133,7 @@ def _cool(physics: Physics, heat: Heat) -> None:
 
 @kernel
 def _mix_air(physics: Physics, heat: Heat) -> None:
-    """Move each cell towards its buildings and its 8 neighbours, then buildings towards cells."""
+    """Exchange heat between each air cell, its 8 neighbours and the buildings in it."""
     width, cells = physics.air_columns, len(physics.air_mixing)
     above, level, below = heat.air, heat.air[width:], heat.air[2 * width : cells]
     for cell in range(len(below)):
@@ -158,7 +159,7 @@ def _radiate(physics: Physics, heat: Heat) -> None:
     for building in range(len(heat.temperature)):
         kelvin = heat.temperature[building] + _KELVIN
         radiated = physics.radiance[building] * (kelvin * kelvin) * (kelvin * kelvin)
-        # The cap matters only where a map gives a vast outline next to no volume.
+        # The cap matters only for a building with a very long outline and almost no volume.
         most = _HALF * kelvin / physics.degrees_per_energy[building]
         heat.sent[building], heat.received[building] = min(radiated, most), _ZERO
     add_upright(physics.radiation, heat.sent, heat.received)

@@ -22,7 +22,7 @@ _FUEL_PER_VOLUME = np.array([1200.0, 800.0, 350.0])
 _WALL_HEIGHT = 3.0
 _RADIATION = 5.29e-10
 _AIR_HEAT_KEPT = 0.86
-_WEIGHT_OF_NEARBY_AIR = 0.2  # of each of 8 cells, where a covered point weighs 1
+_WEIGHT_OF_NEARBY_AIR = 0.2  # for each of the 8 neighbouring cells; a covered point weighs 1
 
 CELL = 5.0
 _POINTS = 10  # along each side of a cell
@@ -34,16 +34,19 @@ class Physics(NamedTuple):
 
     Attributes:
         degrees_per_energy: For each building, the inverse of its heat capacity.
-        degrees_in_fuel: How much all its fuel would warm it.
-        radiance: What it radiates, for each fourth power of its temperature in kelvin.
-        air_exchange: The share of its difference from the air around that it loses in a cycle.
-        flammable: Whether it can burn.
-        radiation: Turns what buildings radiate into what they receive, neighbours side by side.
-        receivers: The building that each row of that belongs to.
-        onto_air: Turns their warmth, above the ambient, into their part in each cell's.
-        from_air: Turns the cells' warmth into the mean around each building.
+        degrees_in_fuel: The rise in a building's temperature if all its fuel burnt.
+        radiance: The energy that a building radiates, divided by the fourth power of its
+            temperature in kelvin.
+        air_exchange: The fraction of its temperature difference to the air that a building loses in
+            a cycle.
+        flammable: Whether each building can burn.
+        radiation: The matrix from radiated to received energy. Nearby buildings have adjacent rows.
+        receivers: The building that each row of ``radiation`` belongs to.
+        onto_air: The matrix from the buildings' temperatures, above ambient, to their contributions
+            to each air cell.
+        from_air: The matrix from the air cells' temperatures to the mean around each building.
         air_columns: The width of the grid of air.
-        air_mixing: For each cell, the part that each of the 8 cells around has in it.
+        air_mixing: For each air cell, the weight of each of its 8 neighbours.
     """
 
     degrees_per_energy: Singles
@@ -61,7 +64,7 @@ class Physics(NamedTuple):
 
 @functools.lru_cache(maxsize=4)
 def view_factors(city: City) -> sparse.csr_array:
-    """Return the share of each building's radiation that falls on each other, ``[from, to]``."""
+    """Return the share of each building's radiation that reaches each other, ``[from, to]``."""
     table = cast_rays(city)
     table.data.flags.writeable = False
     return table
@@ -69,16 +72,16 @@ def view_factors(city: City) -> sparse.csr_array:
 
 @functools.lru_cache(maxsize=4)
 def physics_of(city: City) -> Physics:
-    """Return a city's constants with our own view factors."""
+    """Return a city's constants, with the view factors from `cast_rays`."""
     return make_physics(city, view_factors(city))
 
 
 def make_physics(city: City, views: sparse.csr_array) -> Physics:
-    """Work out a city's constants with the given view factors."""
+    """Compute a city's constants with the given view factors."""
     buildings = city.buildings
     volume = _VOLUME_PER_FLOOR_AREA * buildings["ground_area"] * buildings["floors"]
     capacity = np.floor(volume) * _CAPACITY_PER_VOLUME[buildings["material"]]
-    # A smaller shed would overshoot the air's temperature, further in every cycle.
+    # With a smaller capacity, the exchange with the air would be numerically unstable.
     capacity = np.maximum(capacity, AIR_EXCHANGE)
     wall_area = _WALL_HEIGHT * np.add.reduceat(city.wall_lengths, city.first_corners[:-1])
 
@@ -105,7 +108,7 @@ def make_physics(city: City, views: sparse.csr_array) -> Physics:
 
 
 def air_shape(city: City) -> tuple[int, int]:
-    """Return the rows and columns of the grid, with a rim of cells that stay at ambient."""
+    """Return the rows and columns of the air grid. Its border stays at ambient temperature."""
     columns, rows = ((city.bounds[1] - city.bounds[0]) // CELL).astype(int) + 3
     return int(rows), int(columns)
 
@@ -147,7 +150,7 @@ def _count_points(
 
 @kernel
 def _points_inside(outline: Floats, left: float, y: float) -> int:
-    """Count the points of one line of a cell that have an odd number of walls to their right."""
+    """Count the points on one line of a cell that are inside an outline, by the even-odd rule."""
     inside = 0  # a bit for each point
     for wall in outline:
         if (wall[1] > y) != (wall[3] > y):

@@ -1,4 +1,4 @@
-"""Products of a fixed sparse matrix and a vector, which take most of a fire's time."""
+"""SIMD products of a constant sparse matrix and a vector, which take most of a fire's time."""
 
 from typing import NamedTuple, TypeAlias
 
@@ -13,16 +13,16 @@ Singles: TypeAlias = NDArray[np.float32]
 
 _LINE = record(place="u4", end="u4")
 _FIRST, _NEXT = np.uint64(0), np.uint64(1)
-# Lines are sorted among so many at a time, so that a large city's stay near their neighbours'.
+# Lines are sorted within windows of this size, to keep memory access local in a large city.
 _WINDOW = 1024
 
 
 class Matrix(NamedTuple):
-    """A matrix in strips of eight entries, which serves well where entries lie side by side.
+    """A block-sparse matrix. Each block is a strip of eight adjacent entries.
 
     Attributes:
-        lines: For each row, or band of eight rows, its place and where its strips end.
-        places: Where each strip lies along its line.
+        lines: For each row, or band of eight rows, its index and the end of its strips.
+        places: The position of each strip along its line.
         weights: The strips' entries, one strip after another.
     """
 
@@ -32,12 +32,12 @@ class Matrix(NamedTuple):
 
 
 def padded(length: int) -> int:
-    """Return how long a vector must be for strips to cover so many entries."""
+    """Return ``length`` rounded up to a whole number of strips."""
     return length + -length % LANES
 
 
 def in_strips(matrix: sparse.csr_array, *, upright: bool) -> Matrix:
-    """Prepare a matrix for `add_upright` or for `multiply_flat`."""
+    """Convert a matrix to vertical strips for `add_upright`, or horizontal for `multiply_flat`."""
     height, width = (LANES, 1) if upright else (1, LANES)
     entries = matrix.tocoo()
     rows, columns = (np.asarray(along, np.int64) for along in entries.coords)
@@ -46,7 +46,7 @@ def in_strips(matrix: sparse.csr_array, *, upright: bool) -> Matrix:
     weights = np.zeros((len(strips), LANES), np.float32)
     weights[strip, (rows if upright else columns) % LANES] = entries.data
 
-    # Lines of one length go together, so that the processor foresees where each ends.
+    # Sorting the lines by length helps branch prediction.
     lines, line_of, lengths = np.unique(
         strips // matrix.shape[1], return_inverse=True, return_counts=True
     )
@@ -62,7 +62,7 @@ def in_strips(matrix: sparse.csr_array, *, upright: bool) -> Matrix:
 
 
 def aligned(values: NDArray) -> Singles:
-    """Return a copy in single precision in which no strip straddles two lines of the cache."""
+    """Return a copy in single precision, aligned so that no strip crosses a cache line."""
     room = np.zeros(len(values) + 16, np.float32)
     copy = room[-room.ctypes.data % 64 // 4 :][: len(values)]
     copy[:] = values
@@ -84,7 +84,7 @@ def add_upright(matrix: Matrix, vector: Singles, out: Singles) -> None:
 
 @kernel
 def multiply_flat(matrix: Matrix, vector: Singles, out: Singles) -> None:
-    """Write the product with a `padded` vector to ``out``, except for the empty rows."""
+    """Write ``matrix @ vector`` to ``out``, except for empty rows. ``vector`` is `padded`."""
     strip = _FIRST
     for row in matrix.lines:
         total = repeat(0.0)

@@ -20,7 +20,7 @@ _GOLDEN_RATIO = (math.sqrt(5) - 1) / 2
 
 
 class _Tiles(NamedTuple):
-    """The walls that touch each square of a grid. No ray can leave the grid."""
+    """A spatial index: the walls that touch each tile of a grid. No ray can leave the grid."""
 
     width: int
     firsts: Indices
@@ -28,10 +28,10 @@ class _Tiles(NamedTuple):
 
 
 def cast_rays(city: City) -> sparse.csr_array:
-    """Return the view factors. Entry ``[i, j]`` is the share of i's rays that stop on j.
+    """Return the view factors. Entry ``[i, j]`` is the share of building i's rays that hit j.
 
-    The simulator draws its rays at random. Ours are spread evenly along each wall and round the
-    circle, which gives the same expected table with less noise, and needs no seed.
+    The original simulator draws its rays at random. Our rays are spread evenly along each wall and
+    over all angles. This gives the same expected table with less noise, and needs no seed.
     """
     count = len(city.buildings)
     origin = np.floor(city.bounds[0] - RAY_LENGTH - 2 * _TILE)
@@ -75,14 +75,14 @@ def _sort_into_tiles(walls: Records, extent: Floats) -> _Tiles:
 def _cast(
     walls: Records, tiles: _Tiles, first: int, last: int, hit_buildings: NDArray[np.int64]
 ) -> None:
-    """Note the other building that each ray of some walls stops on, or -1."""
+    """For each ray from walls ``first`` to ``last``, write the other building it hits, or -1."""
     ray = 0
     for source in range(first, last):
         wall = walls[source]
         for number in range(wall.rays):
             along = (number + 0.5) / wall.rays
             # The simulator starts rays on whole millimetres. Where outlines touch, that decides
-            # whether a ray meets the neighbour's wall at once, even on its way inward.
+            # whether a ray hits the neighbour's wall at once, even if the ray points inward.
             x = math.floor(1000 * (wall.x + along * wall.dx) + 1e-4) / 1000
             y = math.floor(1000 * (wall.y + along * wall.dy) + 1e-4) / 1000
             angle = 2 * math.pi * ((ray + 0.5) * _GOLDEN_RATIO % 1.0)
@@ -95,7 +95,7 @@ def _cast(
 def _trace(
     walls: Records, tiles: _Tiles, source: int, x: float, y: float, dx: float, dy: float
 ) -> int:
-    """Follow a ray from tile to tile, and return the building that it stops on, or -1."""
+    """Follow a ray from tile to tile, and return the building that it hits, or -1."""
     tile = int(y / _TILE) * tiles.width + int(x / _TILE)
     next_column, next_row = _distance_to_edge(x, dx), _distance_to_edge(y, dy)
     nearest, building = RAY_LENGTH, -1
@@ -105,7 +105,7 @@ def _trace(
             to_x, to_y, slant = wall.x - x, wall.y - y, 1 / (dx * wall.dy - dy * wall.dx)
             distance = (to_x * wall.dy - to_y * wall.dx) * slant
             along = (to_x * dy - to_y * dx) * slant
-            # Of two walls in one place, the first in the map takes the ray.
+            # If two walls coincide, the ray hits the one that comes first in the map.
             in_reach = (distance > -1e-9) & (distance < nearest - 1e-9)
             if in_reach & (along >= 0) & (along <= 1) & (tiles.walls[entry] != source):
                 nearest, building = distance, wall.building

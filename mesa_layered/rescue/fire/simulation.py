@@ -30,14 +30,14 @@ MAX_CYCLES = 100_000
 
 
 class Fire:
-    """The heat of a city, cycle by cycle. Arrays are in the order of the city's buildings.
+    """A simulation of fire in a city. Arrays are in the order of the city's buildings.
 
     Args:
-        city: Where it burns.
-        view_factors: A table ``[from, to]`` to use in place of our own rays.
+        city: The city that burns.
+        view_factors: A table ``[from, to]`` that replaces the view factors from ray casting.
 
     Attributes:
-        cycle: How many cycles have been played.
+        cycle: The number of cycles that have been played.
     """
 
     def __init__(self, city: City, view_factors: sparse.csr_array | None = None) -> None:
@@ -58,11 +58,11 @@ class Fire:
 
     @property
     def burning(self) -> NDArray[np.bool_]:
-        """Whether each building is alight."""
+        """Whether each building is burning."""
         return interpreted(is_burning)(self.fieryness)
 
     def ignite(self, building_ids: Iterable[int]) -> None:
-        """Set unburned buildings alight. Others are left as they are."""
+        """Ignite the given buildings. A building that is burning or has burnt is unchanged."""
         rows = [self.city.row_of(id_) for id_ in building_ids]
         for building in self.city.buildings[rows]:
             if building["fireproof"]:
@@ -76,7 +76,8 @@ class Fire:
     def douse(self, building_id: int, water: float, cycles: int) -> tuple[int, int]:
         """Pour water on a building in each cycle until it stops burning, for ``cycles`` at most.
 
-        Return how many cycles that took, and its fieryness then. A brigade pours 1,000 a cycle.
+        Return the number of cycles played, and the building's fieryness after them. One brigade
+        pours 1,000 units in a cycle.
         """
         row, water = self.city.row_of(building_id), checks.number("water", water, 1, 1e9)
         cycles = checks.whole_number("cycles", cycles, 0, MAX_CYCLES)
@@ -85,9 +86,9 @@ class Fire:
         return played, int(self.fieryness[row])
 
     def step(self, cycles: int = 1, *, until_burning: int | None = None) -> int:
-        """Play cycles, and return the most buildings that were burning after any of them.
+        """Play cycles, and return the largest number of buildings that burned at one time.
 
-        With ``until_burning``, stop as soon as that many are alight, or none.
+        With ``until_burning``, stop as soon as that many buildings are burning, or none is.
         """
         cycles = checks.whole_number("cycles", cycles, 0, MAX_CYCLES)
         played, most = _spread(self.physics, self.heat, self.flames, cycles, until_burning or 0)
@@ -95,7 +96,10 @@ class Fire:
         return most
 
     def forecast(self, cycles: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
-        """Return in how many cycles each building would be alight, and burnt out, or else -1."""
+        """Return the cycles until each building ignites and until it burns out; -1 if not.
+
+        The forecast looks ``cycles`` ahead on a copy, so this fire is unchanged.
+        """
         future = self.copy()
         ignition, burnout = np.full((2, len(self.fieryness)), -1, np.int32)
         cycles = checks.whole_number("cycles", cycles, 0, MAX_CYCLES)
@@ -103,7 +107,7 @@ class Fire:
         return ignition, burnout
 
     def join(self, other: "Fire") -> Self:
-        """Return a fire with each building as it is in the one of two that has harmed it more."""
+        """Combine two fires. Each building takes its state from the fire that damaged it more."""
         both, ours, theirs = self.copy(), self.heat, other.heat
         hotter = (theirs.fuel == ours.fuel) & (theirs.temperature > ours.temperature)
         taken = (theirs.fuel < ours.fuel) | hotter
@@ -115,7 +119,7 @@ class Fire:
         return both
 
     def copy(self) -> Self:
-        """Return a fire that goes on by itself from the same state."""
+        """Return an independent copy of the fire."""
         clone = copy.copy(self)
         clone.heat, clone.flames = initial_state(self.physics)
         for target, source in ((clone.heat, self.heat), (clone.flames, self.flames)):
@@ -131,11 +135,12 @@ def burn(
 
     Args:
         map: A `City`, or the path of a map; by default the generated city.
-        ignite: The ids of the buildings to set alight; by default the map's own fires.
-        cycles: How long it burns.
+        ignite: The ids of the buildings to ignite; by default the map's own fires.
+        cycles: The number of cycles to simulate.
 
     Returns:
-        ``building_id``, ``ignition_cycle`` and ``burnout_cycle``, missing where it did not happen.
+        The columns ``building_id``, ``ignition_cycle`` and ``burnout_cycle``. A cycle is missing
+        if the event did not happen.
     """
     city = city_from(map)
     given = city.fire_points if ignite is None else ignite

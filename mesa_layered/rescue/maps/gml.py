@@ -33,7 +33,7 @@ class _Shape(NamedTuple):
 
 
 def read_gml(name: str, map_file: Path, scenario_file: Path | None) -> City:
-    """Read a map. Each road polygon becomes a node, joined to those that it opens into."""
+    """Read a GML map. Each road polygon becomes a node, joined to the roads that it opens into."""
     root = _parse(map_file, _RCR + "map")
     shapes = _read_shapes(root, map_file)
     building_ids, road_ids = (
@@ -59,7 +59,7 @@ def read_gml(name: str, map_file: Path, scenario_file: Path | None) -> City:
     )
     block_a_quarter(roads, np.random.default_rng(0))
 
-    # A building may open only into another building, and shares its way to the road.
+    # A building may open only into another building, and then shares that one's entrance.
     openings.add_node("roads")
     openings.add_edges_from(("roads", id_) for id_ in road_ids)
     for inner, outer in nx.bfs_edges(openings, "roads"):
@@ -109,7 +109,7 @@ def _read_shapes(root: Element, file: Path) -> IdTable[_Shape]:
     )
 
     def ends(edge: Element) -> dict[str | None, _Point]:
-        """Map each way of walking an edge to the point where that walk starts."""
+        """Map each orientation of an edge to the point at which the edge then starts."""
         where = f"Edge {edge.get(_GML + 'id')} in {file}"
         found = {end.get("orientation"): points.find(_target(end), where) for end in edge}
         if found.keys() != {"+", "-"}:

@@ -1,4 +1,4 @@
-"""Looking things up by the ids that a map gives them."""
+"""Looking up the items of a map by their ids."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +8,7 @@ Item = TypeVar("Item")
 
 
 class IdTable(dict[object, Item], Generic[Item]):
-    """A dictionary that refuses an id given twice, and explains one that is missing."""
+    """A dictionary with clear errors for a duplicate id and for a missing id."""
 
     def __init__(self, noun: str, file: Path, items: Iterable[tuple[object, Item]]) -> None:
         self._noun = noun
@@ -18,7 +18,7 @@ class IdTable(dict[object, Item], Generic[Item]):
             self[id_] = item
 
     def find(self, id_: object, referrer: object) -> Item:
-        """Return the item that ``referrer`` names."""
+        """Return the item with an id. ``referrer`` says, in an error, what refers to the id."""
         if id_ not in self:
             raise ValueError(f"{referrer} names the {self._noun} {id_}, which the map lacks.")
         return self[id_]

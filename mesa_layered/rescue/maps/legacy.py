@@ -28,7 +28,7 @@ def read_legacy(
     gisini: Path,
     blockade_file: Path | None,
 ) -> City:
-    """Read a map's files."""
+    """Read the files of a legacy map."""
     node_words = list(_records(node_file, 6))
     node_rows = IdTable("node", node_file, ((w[1], row) for row, w in enumerate(node_words)))
     nodes = np.array([(w[1], w[2] / _MM, w[3] / _MM) for w in node_words], NODE)
@@ -142,7 +142,7 @@ def _read_blockades(
 
 
 def _placements(file: Path) -> Iterator[tuple[str, str, int, int]]:
-    """Yield the lines that matter to a fire: where, the key, an id and an offset."""
+    """Yield each relevant line of gisini.txt as its location, its key, an id and an offset."""
     for where, line in _lines(file):
         match = _PLACEMENT.fullmatch(line.lower())
         if not match or match[1] not in (*_FIREPROOF, *_UNUSED, "firebrigade", "firepoint"):

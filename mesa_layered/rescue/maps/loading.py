@@ -15,13 +15,14 @@ CitySource: TypeAlias = City | str | os.PathLike[str] | None
 
 
 class _Format(NamedTuple):
-    """A format of map.
+    """A file format for maps.
 
     Attributes:
-        read: Takes the map's name and a path for each file, or None for one that is absent.
+        read: The reader. It takes the map's name and a path for each file, or None for a missing
+            file.
         required: The names of the files that a map must have.
-        optional: The names of the files that it may have.
-        suffix: Any file with this suffix can stand for the first required one.
+        optional: The names of the files that a map may have.
+        suffix: Any file with this suffix can replace the first required file.
     """
 
     read: Callable[..., City]
@@ -61,7 +62,7 @@ def load_map(path: str | os.PathLike[str]) -> City:
 
 @functools.lru_cache(maxsize=4)
 def _read(format_: _Format, files: tuple[Path, ...], stamps: object) -> City:
-    """Read files once for all the models of a batch, and again if their ``stamps`` change."""
+    """Read a map. The result is cached until the files' ``stamps`` change."""
     folder = files[0].absolute().parent
     name = folder.parent.name if folder.name == "map" else folder.name
     return format_.read(name, *files)
@@ -73,7 +74,7 @@ def _find_files(path: Path) -> tuple[_Format, tuple[Path | None, ...]]:
     found = _files_in(path if path.is_dir() else path.parent)
     if path.is_dir():
         if not any(found.keys() & x.names for x in _FORMATS) and (path / "map").is_dir():
-            found = _files_in(path / "map")  # where the simulator's own maps keep theirs
+            found = _files_in(path / "map")  # the layout of the simulator's own maps
         formats = [x for x in _FORMATS if found.keys() & x.required]
         formats += [x for x in _FORMATS if found.keys() & x.optional]
     elif formats := [x for x in _FORMATS if x.suffix == path.suffix.lower()]:

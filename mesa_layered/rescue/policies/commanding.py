@@ -1,4 +1,4 @@
-"""Letting a stack command the team: it ranks the fires for all, or dispatches each brigade."""
+"""Running a stack as the team's policy: it ranks the fires, or it dispatches each brigade."""
 
 from typing import NamedTuple
 
@@ -35,14 +35,14 @@ _ABSENT = -1
 
 
 def orders_of(stack: LayerStack) -> tuple[str, ...]:
-    """Name the outputs of a stack that the team follows."""
+    """Return the names of the stack's outputs that the team follows."""
     if "appeal" not in stack.kinds:
         return ("rank",)
     return tuple(name for name in ("appeal", "crew", "site_crew") if name in stack.kinds)
 
 
 def check_stack(stack: LayerStack) -> LayerStack:
-    """Return a stack, if it is trained, asks only for what can be seen, and gives orders."""
+    """Return the stack if it is a valid policy: trained, with known inputs and outputs."""
     if "row" in stack.inputs:
         raise ValueError(
             "Build a policy with inputs=INPUTS, links=LINKS, from mesa_layered.rescue."
@@ -72,12 +72,13 @@ class _Layout(NamedTuple):
     """The positions of a machine's inputs in an `ObservationBuffer`, and of its outputs.
 
     Attributes:
-        parts: What to look at, besides the fires.
-        options: Whether to look at the brigades' options too.
-        kinds: The place in `KINDS` of each of the machine's kinds.
-        inputs: For each of its inputs, the place in `VARIABLES` and that of the kind.
-        ends: For each of its ends, the link's kind and 0 or 1.
-        orders: Its rows for the rank or the appeal, the crew and the site's crew.
+        parts: The parts to observe besides the fires, from `parts_for`.
+        options: Whether to observe the brigades' options too.
+        kinds: The index in `KINDS` of each of the machine's kinds.
+        inputs: For each input of the machine, its index in `VARIABLES` and the index of its kind.
+        ends: For each row of the machine's ends, the link's kind and the end, 0 or 1.
+        orders: The rows of the machine's table for the rank or the appeal, the crew and the site's
+            crew.
     """
 
     parts: tuple[bool, bool, bool]
@@ -104,7 +105,7 @@ def _layout_for(plan: Plan, order: str) -> _Layout:
 
 
 class Commander:
-    """Runs a stack on what can be seen and sets the targets: compiled, if all its layers can be."""
+    """Runs a stack on the observation and sets the targets, in compiled code if possible."""
 
     def __init__(self, stack: LayerStack, town: Town, flames: Flames, fleet: Fleet) -> None:
         self._stack, self.orders = stack, orders_of(stack)
@@ -115,18 +116,18 @@ class Commander:
         self._layout = _layout_for(self.plan, self.orders[0])
 
     def runs(self, stack: LayerStack) -> bool:
-        """Tell whether a stack is the one that it was made for, neither changed nor retrained."""
+        """Return True if this commander was made for the stack, and the stack is unchanged."""
         return self.orders[0] in stack.kinds and stack._plan(*self.orders) is self.plan
 
     def command(self, teams: Records) -> None:
-        """Set the team's target, or each free brigade's."""
+        """Set the target of the team, or the target of each free brigade."""
         if self._machine is None or not _command(
             *self._scene, self._buffer, self._layout, self._machine, teams
         ):
             self._command_in_python(teams)
 
     def _command_in_python(self, teams: Records) -> None:
-        """It is also how a fault gets its name, and how the compiled way gets more room."""
+        """Run the stack from Python. This also reports errors, and enlarges the buffers."""
         town, flames, fleet = self._scene
         seen = observe(*self._scene)
         given, rows = self._stack(seen, *self.orders), len(seen["fire"]) * len(fleet.brigades)
@@ -151,7 +152,7 @@ def _command(
     machine: Machine,
     teams: Records,
 ) -> bool:
-    """Return False, having set nothing, if there is too little room or a layer meets a fault."""
+    """Set the targets. Return False instead if a buffer is too small or a value is not finite."""
     observe_buildings(town, flames, len(fleet.brigades), layout.parts, buffer)
     if layout.options and not observe_options(town, fleet, buffer):
         return False

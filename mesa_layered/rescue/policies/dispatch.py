@@ -1,4 +1,4 @@
-"""Sending each brigade to the fire that appeals to it most, given where the others are."""
+"""Sending each brigade to the fire with the highest appeal, discounted for crowding."""
 
 import numpy as np
 
@@ -20,10 +20,11 @@ def dispatch(
     crews: Floats,
     site_crews: Floats,
 ) -> None:
-    """Let the free brigades choose in turn. Either array of crews may be empty.
+    """Let the free brigades choose their targets in turn. Either array of crews may be empty.
 
-    An appeal is halved by a full crew at the fire, and again by one at its site. Those on their way
-    count, and those who have yet to choose count where they were.
+    A full crew at a fire halves the fire's appeal, and a full crew at its site halves it again. A
+    brigade counts at its target while it drives there. A brigade that has not chosen yet counts at
+    its previous target.
     """
     fires = buffer.subjects[FIRE, : buffer.counts[FIRE]]
     at_fire, at_site = _brigade_counts(buffer)
@@ -49,7 +50,7 @@ def dispatch(
 
 @view
 def _brigade_counts(buffer: ObservationBuffer) -> tuple[Rows, Rows]:
-    """Return the working space that counts the brigades at each fire and at each site."""
+    """Return the scratch arrays that count the brigades at each fire and at each site."""
     return buffer.rows, buffer.scratch
 
 

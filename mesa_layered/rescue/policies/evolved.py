@@ -1,6 +1,6 @@
-"""Our own policy: power laws that weigh what each fire shines on, and divide the team by need.
+"""Our own policy: power laws that rate the threat of each fire, and divide the team by need.
 
-No layer has examples. `evolve` has moved all their numbers together, for the area that is saved.
+No layer has examples. `evolve` optimised all the parameters together, to maximise the saved area.
 """
 
 import copy
@@ -14,7 +14,7 @@ FILE = Path(__file__).with_suffix(".json")
 
 
 def evolved() -> LayerStack:
-    """Return the evolved stack, which serves on any map. It is yours to change or evolve again."""
+    """Return a copy of the evolved stack, which works on any map. You may change or evolve it."""
     return copy.copy(_loaded())
 
 
@@ -24,9 +24,9 @@ def _loaded() -> LayerStack:
 
 
 def first_guess() -> LayerStack:
-    """Return the layers with the round numbers, from earlier searches, that training starts at."""
+    """Return the stack that evolution starts from. Its parameters are rounded earlier results."""
     layers = [
-        # How readily would each unburned building catch, and pass the fire on?
+        # How easily would each unburned building ignite, and spread the fire?
         _law(
             "danger",
             1,
@@ -36,7 +36,7 @@ def first_guess() -> LayerStack:
             onward_view=(2, 0.2),
             surroundings=(0.5, 0.3),
         ),
-        # How much of that danger is each fire's doing?
+        # How much of that danger comes from each fire?
         _law("risk", 0.035, danger=(0.6, 0.2), view=(1.6, 0.01)),
         Layer("threat", Total("sightline"), inputs=["risk"]),
         _law(
@@ -52,7 +52,7 @@ def first_guess() -> LayerStack:
             view_of_fires=(-2.4, 0.2),
             view_of_doused=(1.4, 0.2),
         ),
-        # How many brigades can it use? The rest go to other fires, and to other sites.
+        # How many brigades can each fire use? The rest go to other fires, and to other sites.
         _law(
             "crew",
             0.2,

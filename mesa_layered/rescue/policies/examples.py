@@ -16,10 +16,10 @@ from mesa_layered.rescue.scenarios import ignition_points
 from mesa_layered.rescue.town import town_of
 
 NEVER = 150
-"""The EF of a building that does not ignite within so many cycles."""
+"""The EF of a building that does not ignite within this many cycles."""
 
 HOPELESS = 40
-"""The EX of a fire that burns out first, or outlasts so many cycles of water."""
+"""The EX of a fire that burns out first, or still burns after this many cycles of water."""
 
 
 @dataclass(frozen=True)
@@ -45,20 +45,20 @@ class _Sampler:
 
 @dataclass(frozen=True)
 class IgnitionExamples(_Sampler):
-    """How many cycles it takes an unburned neighbour of a free fire to ignite.
+    """Examples for EF: the cycles until an unburned neighbour of an unfought fire ignites.
 
     Args:
-        map: Where the fires burn.
-        fires: The most to light. Each is a scenario.
-        site_sizes: A fire is looked at when it first has each of these sizes.
-        training: Whether they start in the buildings that are kept for training.
-        share: The chance that a building in a look is taken.
+        map: The city in which the fires burn.
+        fires: The maximum number of fires to start. Each fire is one scenario.
+        site_sizes: A fire is observed when it first reaches each of these sizes.
+        training: Whether the fires start in the buildings that are reserved for training.
+        share: The probability that an observed building becomes an example.
     """
 
     share: float = 0.15
 
     def __call__(self, stack: LayerStack, rng: np.random.Generator) -> Iterator[tuple[int, Any]]:
-        """Yield looks at the fires, with ``ef``."""
+        """Yield each scenario's label with an observation that includes the target ``ef``."""
         for scenario, fire in self._start_fires(rng):
             ignition, _ = fire.forecast(EPISODE + NEVER)
             for seen in self._observations(fire):
@@ -70,22 +70,22 @@ class IgnitionExamples(_Sampler):
 
 @dataclass(frozen=True)
 class ExtinguishingExamples(_Sampler):
-    """How many cycles it takes some brigades, whose tanks never run dry, to put a fire out.
+    """Examples for EX: the cycles that brigades with unlimited water need to put a fire out.
 
     Args:
-        map: Where the fires burn.
-        fires: The most to light. Each is a scenario.
-        site_sizes: A fire is looked at when it first has each of these sizes.
-        training: Whether they start in the buildings that are kept for training.
-        trials: How many buildings to try at each look.
-        brigades: The sizes of team to try. The paper's go up to 6.
+        map: The city in which the fires burn.
+        fires: The maximum number of fires to start. Each fire is one scenario.
+        site_sizes: A fire is observed when it first reaches each of these sizes.
+        training: Whether the fires start in the buildings that are reserved for training.
+        trials: The number of buildings to try to put out in each observation.
+        brigades: The team sizes to try. The paper uses up to 6 brigades.
     """
 
     trials: int = 3
     brigades: Sequence[int] = (1, 2, 3, 4, 5, 6)
 
     def __call__(self, stack: LayerStack, rng: np.random.Generator) -> Iterator[tuple[int, Any]]:
-        """Yield looks at the fires, with ``ex`` for the buildings that were tried."""
+        """Yield each scenario's label with an observation, with ``ex`` for the buildings tried."""
         for scenario, fire in self._start_fires(rng):
             for seen in self._observations(fire):
                 ids = fire.city.buildings["id"][seen["fire"]]

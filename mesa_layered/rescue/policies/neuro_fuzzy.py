@@ -53,14 +53,14 @@ dis is high and max_danger is average     | average   | low
 if max_danger is none then priority is none  # it has no unburned neighbour
 """
 
-_NO_FIRE = 2 * NEIGHBOURHOOD  # the distance to a burning neighbour that a building lacks
+_NO_FIRE = 2 * NEIGHBOURHOOD  # the distance that stands for a missing burning neighbour
 _OF_A_FIRE = {"distance": _NO_FIRE, "fieryness": 0, "burning_time": 0, "fire_area": 0}
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba")
 
 
 def paper_stack(city: City) -> LayerStack:
-    """Return the paper's layers, with networks that are yet to be trained on a city."""
+    """Return the paper's stack for a city, with untrained networks."""
     three_fires = [f"{name}_{place}" for place in (1, 2, 3) for name in _OF_A_FIRE]
     percent = FuzzyVariable.from_peaks({"none": 0, "low": 25, "average": 50, "high": 75}, (0, 100))
     danger = {"ef": _labels(17, 50, 80), "area": _labels(250, 500, 1000)}
@@ -117,16 +117,16 @@ def _labels(*peaks: float) -> FuzzyVariable:
 
 
 def neuro_fuzzy(map: CitySource = None) -> LayerStack:
-    """Return the paper's stack, trained on a map. It is yours to change or train again.
+    """Return a copy of the paper's stack, trained on a map. You may change or retrain it.
 
-    The first call for a map trains it. Later ones read it from the user's cache folder, or from
-    the one that ``MESA_LAYERED_CACHE`` names.
+    The first call for a map trains the stack. Later calls load it from the user's cache folder, or
+    from the folder that ``MESA_LAYERED_CACHE`` names.
     """
     return copy.copy(_trained(city_from(map)))
 
 
 @functools.lru_cache(maxsize=4)
-@unwatched()  # the cache is no input of an experiment
+@unwatched()  # the cache file is not an input of an experiment
 def _trained(city: City) -> LayerStack:
     stack, path, log = paper_stack(city), _path_for(city), logging.getLogger("mesa_layered")
     try:
@@ -146,7 +146,7 @@ def _trained(city: City) -> LayerStack:
 
 
 def _path_for(city: City) -> Path:
-    """Name the file after all that training depends on: the city, our code and the libraries."""
+    """Return the cache file, named by a hash of the city, our code and the library versions."""
     causes = [city.digest, source_hash(), *(metadata.version(name) for name in _LIBRARIES)]
     folder = os.environ.get("MESA_LAYERED_CACHE") or platformdirs.user_cache_dir("mesa-layered")
     return Path(

@@ -1,4 +1,4 @@
-"""Giving each brigade its target, by a script or on the word of a stack."""
+"""Assigning a target to each brigade, by a script or by a stack."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from mesa_layered.rescue.policies.sector import sweep, younger
 from mesa_layered.rescue.town import Town, distance, is_target
 
 RANKING, DISPATCHING, _NONE, _NEAREST, _YOUNGEST, _SECTOR = range(6)
-"""The codes by which compiled rules know a team's policy. The first two are for stacks."""
+"""The codes of the team's policies in compiled rules. The first two are for stacks."""
 
 SCRIPTS = {"none": _NONE, "nearest": _NEAREST, "youngest": _YOUNGEST, "sector": _SECTOR}
 
@@ -17,7 +17,7 @@ _TEAM = record(script="i8", target="i8", sector="i8", x="f8", y="f8", dispatched
 
 
 def make_team(script: int) -> Records:
-    """Return the one record of what a team remembers."""
+    """Return an array with one record, the state of the team."""
     team = np.zeros(1, _TEAM)
     team["script"], team["target"], team["sector"] = script, NOTHING, NOTHING
     return team
@@ -25,9 +25,9 @@ def make_team(script: int) -> Records:
 
 @kernel
 def assign_targets(teams: Records, town: Town, flames: Flames, brigades: Records) -> bool:
-    """Keep the team on its fire until that is out, and choose anew once a brigade is free.
+    """Keep the team on its fire until the fire is out, and choose again once a brigade is free.
 
-    Under ``nearest`` each brigade chooses for itself. Return False, having assigned nothing, if a
+    Under ``nearest`` each brigade chooses for itself. Return False, with nothing assigned, if a
     stack must first set the targets.
     """
     team = teams[0]
@@ -50,7 +50,7 @@ def assign_targets(teams: Records, town: Town, flames: Flames, brigades: Records
 
 @kernel
 def _is_dispatched(team: Record, town: Town, flames: Flames, brigades: Records) -> bool:
-    """Tell whether this cycle's targets are set. A stack sets them anew in each."""
+    """Return True if this cycle's targets are set. A stack sets them again in each cycle."""
     for brigade in brigades:
         if brigade.refilling or not is_target(town, flames, brigade.target):
             brigade.target = NOTHING

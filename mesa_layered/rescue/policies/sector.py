@@ -1,4 +1,4 @@
-"""The sector sweep, our reading of the Eternity team that the paper compares itself with."""
+"""The sector sweep: our version of the Eternity team, which is the paper's baseline."""
 
 import math
 
@@ -9,14 +9,17 @@ from mesa_layered.rescue.town import Town, distance, is_target, neighbours_of, t
 
 # Chosen from 128 variants, on the training fires of Kobe and the default city.
 _SECTORS = 4
-_BORDER = 20.0  # a fire is on the border if an unburned building is within so many metres
-_AREA_PER_CYCLE = 100.0  # what one brigade puts out
-_METRES_PER_CYCLE = 33.0  # a tenth of the real speed, which keeps the team from roaming
+_BORDER = 20.0  # a fire is on the border if an unburned building is within this many metres
+_AREA_PER_CYCLE = 100.0  # the floor area that one brigade puts out
+_METRES_PER_CYCLE = 33.0  # a tenth of the real speed, so that the team prefers nearby sectors
 
 
 @kernel
 def sweep(team: Record, town: Town, flames: Flames, brigades: Records) -> int:
-    """Return the youngest border fire of the team's sector, moving to the best if it has none."""
+    """Return the youngest border fire in the team's sector.
+
+    If the sector has no border fire, the team first moves to the sector with the highest value.
+    """
     if team.sector == NOTHING:
         _fix_centre(team, town, flames)
     if team.sector == NOTHING or _youngest_in(team, town, flames, team.sector) == NOTHING:
@@ -30,7 +33,7 @@ def sweep(team: Record, town: Town, flames: Flames, brigades: Records) -> int:
 
 @kernel
 def younger(town: Town, flames: Flames, fire: int, other: int) -> int:
-    """Return the fire that has burnt for less time, or else the smaller."""
+    """Return the fire that has burnt for less time. In a tie, return the smaller building."""
     if other == NOTHING:
         return fire
     first = flames.burning_time[fire], town.buildings[fire].area
@@ -67,7 +70,7 @@ def _youngest_in(team: Record, town: Town, flames: Flames, sector: int) -> int:
 def _sector_value(
     team: Record, town: Town, flames: Flames, sector: int, brigades: Records
 ) -> float:
-    """Return the area that a sector's border threatens, for each cycle of work and travel."""
+    """Return the area that a sector's border fires threaten, per cycle of work and travel."""
     threatened, work, metres = 0.0, 1.0, math.inf
     for fire, building in enumerate(town.buildings):
         if _borders(team, town, flames, sector, fire):
