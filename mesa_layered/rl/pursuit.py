@@ -30,11 +30,12 @@ _GROUND, _PREDATOR, _PREY, _OBSTACLE = (245, 245, 245), (0, 114, 178), (230, 159
 
 
 class PursuitEnv(TeamEnv):
-    """One run of the pursuit world, which ends at the capture or is cut off after 200 cycles.
+    """One run of the pursuit world, terminated by a capture or truncated after 200 cycles.
 
-    A predator sees the way to the prey, the way to its nearest teammate, and for each move whether
-    its cell is free. Actions are north, west, south and east. The reward is the paper's, 100 times
-    the change in situation value. The settings are those of `PursuitModel` that shape the world.
+    A predator observes the offset to the prey, the offset to its nearest teammate, and for each
+    move whether the cell is free. The actions are north, west, south and east. The reward is the
+    paper's: 100 times the change in situation value. The settings are those of `PursuitModel` that
+    describe the world.
     """
 
     def __init__(self, *, render_mode: str | None = None, **settings: Any) -> None:
@@ -55,7 +56,7 @@ class PursuitEnv(TeamEnv):
         )
 
     def reset(self, seed: int | None = None, options: dict | None = None) -> tuple[Any, Any]:
-        """Scatter everyone, and return what each predator sees."""
+        """Start a run from random positions, and return the observations and the infos."""
         for array, fresh in zip(self._world, self._fresh, strict=True):
             array[...] = fresh
         games = self._world.games
@@ -93,7 +94,7 @@ class PursuitEnv(TeamEnv):
 
 
 class _ExternalPlayers(NamedTuple):
-    """Predators whose moves have been set already."""
+    """Predators whose moves the caller of the environment has already set."""
 
     unused: int
 
@@ -119,7 +120,7 @@ def _play_and_observe(
     observations: NDArray,
     rewards: Floats,
 ) -> tuple[bool, bool]:
-    """Return whether the run is over, and whether by a capture."""
+    """Play and write the observations. Return whether the run ended, and whether by a capture."""
     world = World(games, bodies, cells)
     set_out(world)
     play(world, _ExternalPlayers(0), cycles, -1)

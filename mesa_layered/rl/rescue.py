@@ -29,12 +29,12 @@ class _ExternalBrigade(FireBrigadeAgent):
 
 
 class RescueEnv(TeamEnv):
-    """One episode of the rescue world, cut off when its time is up.
+    """One episode of the rescue world, truncated after its duration.
 
-    Action 0 is to wait, and action ``n`` to fight ``model.buildings[n - 1]`` by the built-in
-    routine, which drives and refills as needed. A brigade sees its own x, y and water, then each
-    building's fieryness, then each one's burning time. All are rewarded with the change in the
-    paper's score. The settings are those of `RescueModel` that shape the world.
+    Action 0 waits. Action ``n`` fights ``model.buildings[n - 1]`` with the built-in routine, which
+    drives and refills as needed. A brigade observes its own x, y and water, then the fieryness of
+    each building, then the burning time of each building. Every brigade's reward is the change in
+    the paper's score. The settings are those of `RescueModel` that describe the world.
 
     Attributes:
         model: The episode's model, for the map and the buildings.
@@ -80,7 +80,7 @@ class RescueEnv(TeamEnv):
         return self._step_result(self._observe(), rewards, False, not model.running)
 
     def state(self) -> NDArray[np.float32]:
-        """Return each brigade's x, y and water, and then what all of them see of the buildings."""
+        """Return each brigade's x, y and water, then the shared observation of the buildings."""
         observations = self._observe()
         return np.concatenate([observations[:, :3].ravel(), observations[0, 3:]])
 

@@ -1,4 +1,4 @@
-"""What both environments share: a team whose members all start and end together."""
+"""The base of both environments: a team whose agents all start and end together."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -37,17 +37,17 @@ class TeamEnv(ParallelEnv):
         self.possible_agents = [f"{noun}_{index}" for index in range(count)]
         self.agents: list[str] = []
         self._n_actions = actions
-        # It is made at the first reset, or all the copies in a vector would play the same episodes.
+        # Made at the first reset, so that the copies in a vector environment differ.
         self._rng: np.random.Generator | None = None
         self.action_spaces = {a: gymnasium.spaces.Discrete(actions) for a in self.possible_agents}
         self.observation_spaces = {a: box(*limits) for a in self.possible_agents}
 
     def action_space(self, agent: str) -> gymnasium.Space:
-        """Return an agent's actions."""
+        """Return an agent's action space."""
         return self.action_spaces[agent]
 
     def observation_space(self, agent: str) -> gymnasium.Space:
-        """Return what an agent can see."""
+        """Return an agent's observation space."""
         return self.observation_spaces[agent]
 
     def render(self) -> NDArray[np.uint8] | None:
@@ -58,7 +58,7 @@ class TeamEnv(ParallelEnv):
         raise NotImplementedError
 
     def _start_episode(self, seed: int | None) -> int:
-        """Start an episode, and return its seed. Without one, go on from the last."""
+        """Start an episode and return its seed. Without a seed, draw one from the generator."""
         self.agents = list(self.possible_agents)
         if seed is None:
             self._rng = self._rng or np.random.default_rng()
@@ -81,7 +81,7 @@ class TeamEnv(ParallelEnv):
         return chosen
 
     def _by_agent(self, values: Iterable[Any]) -> dict[str, Any]:
-        return dict(zip(self.possible_agents, values))  # noqa: B905  # values may run on
+        return dict(zip(self.possible_agents, values))  # noqa: B905  # values may be endless
 
     def _infos(self) -> dict[str, dict[str, Any]]:
         return {agent: {} for agent in self.possible_agents}

@@ -35,12 +35,12 @@ def Form(controls: str, command: str, refusals: int, limit: int, event_tell: Tel
 
 @solara.component_vue("web/status.vue", vuetify=False)
 def Status(progress: Any, message: str, download: dict[str, Any], event_tell: Tell) -> None:
-    """The worker's progress and the page's message. It asks for news while there may be any."""
+    """The worker's progress and the page's message. It polls while the worker is busy."""
 
 
 @solara.component_vue("web/stage.vue", vuetify=False)
 def Stage(scene: str, focus: Any, picture: str, event_tell: Tell) -> None:
-    """The picture, to pan, zoom and click. As JSON, since Solara and Vue walk through lists."""
+    """The picture, to pan, zoom and click. It takes JSON, since Solara and Vue traverse lists."""
 
 
 @solara.component_vue("web/player.vue", vuetify=False)
@@ -79,7 +79,7 @@ def World(name: str) -> None:
     """The page of one model."""
     page: WorldPage[Any] = solara.use_context(_pages)[name]
     tell = _use_page(page)
-    progress, view = page.worker.progress, page.view  # in this order, or the last news is missed
+    progress, view = page.worker.progress, page.view  # in this order, or an update is lost
     frame = page.frame(view) if view else _EMPTY_FRAME
     timeline = {"cycle": view and view.cycle, "last": view and view.last_cycle, "hold": frame.hold}
     with solara.Div(classes=["ml-page"]):
@@ -121,14 +121,14 @@ def Compare() -> None:
 
 
 def app_routes(*pages: ModelPage, papers: bool = True) -> list[solara.Route]:
-    """Return the app, to be called ``routes`` in a file that ``solara run`` starts.
+    """Return the app's routes. Assign them to ``routes`` in a file that ``solara run`` starts.
 
     Args:
-        *pages: Those of your own models.
-        papers: Whether the pages of pursuit and of rescue come before them.
+        *pages: The pages of your own models.
+        papers: Whether the pursuit page and the rescue page come before your pages.
     """
-    # Solara would report each visit to a third party. Its very first one would also call its
-    # makers, from a component whose removal throws away the state of the page.
+    # Turn off Solara's telemetry. Also turn off its check on the first visit, which contacts its
+    # makers from a component whose removal resets the state of the page.
     settings.telemetry.mixpanel_enable = False
     solara.checks.should_perform_solara_check = lambda: False
 
@@ -171,14 +171,14 @@ def _close(pages: dict[str, Page]) -> None:
 
 
 def _is_from_another_site() -> bool:
-    """Tell whether some other page in the user's browser has connected, as Solara allows."""
+    """Return True for a cross-origin connection, which Solara itself allows."""
     sent = headers.value or {}
     hosts = [*sent.get("host", ()), *sent.get("x-forwarded-host", ())]
     return any(urlsplit(origin).netloc not in hosts for origin in sent.get("origin", ()))
 
 
 def _use_page(page: Page) -> Tell:
-    """Open a page, and return the function by which the browser commands it."""
+    """Open a page, and return the function that passes the browser's commands to it."""
     _, set_commands = solara.use_state(0)
     solara.use_memo(page.open, [])
 

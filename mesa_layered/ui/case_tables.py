@@ -12,12 +12,12 @@ _MOST_ROWS = 500
 
 
 def decision_table(decision: CaseDecision, cases: Cases, actions: Sequence[str] = ()) -> str:
-    """List the case that was nearest to a situation, and its rivals for other actions."""
+    """List the nearest case, and the cases with the same situation but other actions."""
     if (nearest := decision.nearest) is None:
         return ""
     rivals = np.flatnonzero((cases.situations == nearest.situation).all(axis=1))
     rivals = rivals[np.argsort(-cases.fitness[rivals], kind="stable")].tolist()
-    # The nearest case is as it stood at the decision. A GA may since have taken it away.
+    # The nearest case is a copy from the time of the decision. A GA may have removed it since.
     rows = [nearest, *(cases.case(row) for row in rivals if cases.actions[row] != nearest.action)]
     note = "fired" if decision.reason is Reason.MATCHED else "nearest"
     return render("cases", decision.features, rows, actions, note, decision.situation)

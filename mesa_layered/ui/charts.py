@@ -16,13 +16,14 @@ _MOST_POINTS = 300
 
 
 class Chart:
-    """Curves that share two axes. Every second one is dashed.
+    """Curves that share two axes. Every second curve is dashed.
 
     Args:
-        title: What the curves measure.
-        axis: What runs along the bottom.
-        curves: The name, the xs and the ys of each. What is not finite is left out.
-        end: The largest x that there will be, if the curves are still growing.
+        title: The quantity that the curves measure.
+        axis: The label of the x axis.
+        curves: The name, the x values and the y values of each curve. Points that are not finite
+            are left out.
+        end: The final x value, if the curves are still growing.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class Chart:
         }
 
     def draw(self, now: float | None = None) -> str:
-        """Return the chart, with a line at the x that is being shown."""
+        """Return the chart as SVG, with a vertical line at the x value ``now``."""
         return render("chart", **self._parts, now=None if now is None else self._across(now))
 
     def _across(self, x: ArrayLike) -> np.ndarray:
@@ -61,7 +62,7 @@ class Chart:
 
 
 def _downsampled(xs: ArrayLike, ys: ArrayLike) -> np.ndarray:
-    """Return the finite points, as means of blocks if there are more than a chart can show."""
+    """Return the finite points. If there are too many to show, return the means of blocks."""
     points = np.array([xs, ys], float)
     points = points[:, np.isfinite(points).all(axis=0)]
     if (count := points.shape[1]) <= 2 * _MOST_POINTS:

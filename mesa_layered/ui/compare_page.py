@@ -43,7 +43,7 @@ class ComparePage(Page):
 
     @property
     def caption(self) -> str:
-        """What the page shows, as HTML."""
+        """The text above the report, as HTML."""
         if self.worker.progress is not None or self._reported == self._values():
             return _CAPTION
         earlier = "The report below is of other settings. " if self.result else ""
@@ -77,7 +77,7 @@ class ComparePage(Page):
         home[name], self.message = self.field(name).check(value), ""
 
     def do_run(self, text: str = "Getting ready.") -> None:
-        """Start a comparison, or take up the one that was paused."""
+        """Start a comparison, or resume the paused comparison."""
         values = self._values()
         setup = self._worlds[values["world"]].setup
         policies = {k: v for k, v in setup.policies.items() if k in values["policies"]}
@@ -88,15 +88,15 @@ class ComparePage(Page):
         self.worker.start(functools.partial(self._compare, setup, values), text)
 
     def do_pause(self) -> None:
-        """Stop. The runs so far are kept."""
+        """Stop the comparison. The finished runs are kept."""
         self.worker.stop()
 
     def do_report(self) -> None:
-        """Give the browser the report."""
+        """Send the report to the browser as a download."""
         self._offer("report.html")
 
     def do_runs(self) -> None:
-        """Give the browser the table of runs."""
+        """Send the table of runs to the browser as a download."""
         self._offer("runs.csv")
 
     def _values(self) -> dict[str, Any]:
@@ -107,7 +107,7 @@ class ComparePage(Page):
             self.offer(name, (self._folder / name).read_text("utf-8"))
 
     def _command(self, setup: Setup, values: dict[str, Any]) -> str:
-        """Write out the command, to run beside the user's map and saved policies."""
+        """Return the equivalent shell command, for a folder with the user's map and policies."""
         page = self._worlds[values["world"]]
         names = [page.file_name(x) if setup.policies[x].overrides else x for x in setup.policies]
         words = ["mesa-layered", "compare", page.world, "--policies", ",".join(names)]

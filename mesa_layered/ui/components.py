@@ -16,7 +16,7 @@ from mesa_layered.ui.case_tables import all_cases, decision_table
 from mesa_layered.ui.charts import Chart
 from mesa_layered.ui.markup import render, style_sheet
 
-with warnings.catch_warnings():  # Solara finds fault with Mesa 3.3.1's own page
+with warnings.catch_warnings():  # Solara warns about Mesa 3.3.1's own page
     warnings.filterwarnings("ignore", ".*ComponentsView")
     from mesa.visualization.utils import update_counter
 

@@ -17,17 +17,17 @@ class Field:
     value: Any = None
 
     def check(self, value: Any) -> Any:
-        """Return a value from the browser, if the control can have it."""
+        """Validate a value from the browser, and return it."""
         raise ValueError(f"{self.label} takes no value.")
 
     def to_data(self) -> dict[str, Any]:
-        """Describe it for the browser."""
+        """Return the control as data for the browser."""
         return vars(self) | {"kind": type(self).__name__}
 
 
 @dataclasses.dataclass(frozen=True)
 class Number(Field):
-    """A box for a whole number."""
+    """An input box for a whole number."""
 
     least: int = 0
     most: int = MAX_SEED
@@ -42,7 +42,7 @@ class Slider(Number):
 
 
 class Flag(Field):
-    """A box to tick."""
+    """A checkbox."""
 
     def check(self, value: Any) -> bool:
         """See `Field`."""
@@ -51,7 +51,7 @@ class Flag(Field):
 
 @dataclasses.dataclass(frozen=True)
 class Choice(Field):
-    """One of some options. An option None reads as ``blank``."""
+    """A choice of one option from a list. The option None is shown as ``blank``."""
 
     options: Sequence[Any] = ()
     blank: str = "none"
@@ -65,7 +65,7 @@ class Choice(Field):
 
 
 class Choices(Choice):
-    """Any of some options."""
+    """A choice of any number of options from a list."""
 
     def check(self, value: Any) -> list[Any]:
         """See `Field`."""
@@ -74,14 +74,14 @@ class Choices(Choice):
 
 @dataclasses.dataclass(frozen=True)
 class Button(Field):
-    """Gives the page the command of its name."""
+    """A button that sends the page the command ``name``."""
 
     enabled: bool = True
 
 
 class File(Field):
-    """Uploads a file, and then gives the page the command of its name."""
+    """A button that uploads a file, and then sends the page the command ``name``."""
 
 
 class Folder(Field):
-    """Uploads the files of a map's folder, and then gives the page the command of its name."""
+    """A button that uploads a map's folder, and then sends the page the command ``name``."""

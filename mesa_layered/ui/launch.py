@@ -1,4 +1,4 @@
-"""What ``mesa-layered app`` serves."""
+"""The routes that ``mesa-layered app`` serves."""
 
 from mesa_layered.ui.app import app_routes
 

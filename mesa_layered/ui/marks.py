@@ -23,7 +23,7 @@ LINE = "M-1 0h2"
 
 @dataclasses.dataclass(frozen=True)
 class Style:
-    """How one kind of thing looks, in the picture and in the legend. Widths are in pixels."""
+    """The appearance of one kind of object, in the picture and the legend. Widths are in pixels."""
 
     label: str
     fill: str | None = None
@@ -33,7 +33,7 @@ class Style:
     dashed: bool = False
 
     def at(self, places: Iterable[Point], radius: float, pixels: float = 0) -> Mark:
-        """Put its symbol at places, with a radius in the world's units and at least in pixels."""
+        """Draw the symbol at places, with a radius in world units and a minimum in pixels."""
         return self._mark(path=self.symbol, at=_flipped(places), radius=radius, pixels=pixels)
 
     def along(self, lines: Iterable[Sequence[Point]]) -> Mark:
@@ -45,7 +45,7 @@ class Style:
         return self._mark(shapes=list(shapes))
 
     def but(self, **changes: Any) -> "Style":
-        """Return a style with some changes."""
+        """Return a copy of the style with some fields changed."""
         return dataclasses.replace(self, **changes)
 
     def _mark(self, **where: Any) -> Mark:
@@ -54,7 +54,7 @@ class Style:
 
 
 def labels(texts: Iterable[object], places: Iterable[Point], height: float) -> Mark:
-    """Write white texts, if they come out large enough to read."""
+    """Draw white text labels. They are hidden when they would be too small to read."""
     return {"texts": list(map(str, texts)), "at": _flipped(places), "height": height}
 
 
@@ -63,14 +63,14 @@ def _flipped(places: Iterable[Point]) -> list[Point]:
 
 
 def path_through(points: Sequence[Point]) -> str:
-    """Return the path of a line."""
+    """Return the SVG path of a line through points."""
     return "M" + "L".join(f"{x:.6g} {-y:.6g}" for x, y in points) if len(points) else ""
 
 
 def scene(
     low: Point, high: Point, marks: list[Mark], shapes: Iterable[Sequence[Point]] = ()
 ) -> str:
-    """Describe what never moves. It is one string, which Vue need not look into."""
+    """Return the static background as one JSON string, so that Vue does not traverse it."""
     box = [low[0], -high[1], high[0] - low[0], high[1] - low[1]]
     outlines = [f"{path_through(corners)}z" for corners in shapes]
     return json.dumps({"box": box, "shapes": outlines, "marks": marks})

@@ -1,4 +1,4 @@
-"""HTML from the macros of web/panels.html, in which users' text stays text."""
+"""Rendering HTML with the macros of web/panels.html, which escape the user's text."""
 
 import functools
 import math
@@ -9,7 +9,7 @@ import jinja2
 
 
 def render(macro: str, *arguments: Any, **more: Any) -> str:
-    """Call one macro. What it returns can be given to another."""
+    """Call one macro. The result can be passed to another macro without being escaped again."""
     return getattr(_panels(), macro)(*arguments, **more)
 
 

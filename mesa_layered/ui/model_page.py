@@ -1,4 +1,4 @@
-"""A page for a user's model: it trains in the background, and films of it are replayed."""
+"""The page of a user's model, which trains in the background while recordings are replayed."""
 
 import contextlib
 import dataclasses
@@ -27,18 +27,18 @@ from mesa_layered.ui.worker import Progress, Report
 from mesa_layered.ui.world_page import Frame, WorldPage
 
 _MOST_PICTURES = 600
-_PREVIEW_CYCLES = 45  # cycles of a film that are played before a newer one takes its place
+_PREVIEW_CYCLES = 45  # cycles of a film that are played before a newer film replaces it
 _CHART_SECONDS = 0.3
 
 
 class Picture(NamedTuple):
-    """One cycle of a film.
+    """One frame of a film, which is a recording of the model.
 
     Attributes:
-        marks: What to paint, from `Style.at`, `Style.along` and `labels`.
-        title: Goes above it, after the policy's name.
-        notes: Lines of plain text to show beside it, such as a learner's ``explain()``.
-        hold: For how many more cycles' time it stays.
+        marks: The marks to paint, from `Style.at`, `Style.along` and `labels`.
+        title: The text above the picture, after the policy's name.
+        notes: Lines of plain text to show beside the picture, such as a learner's ``explain()``.
+        hold: The number of extra cycles for which the picture stays on screen.
     """
 
     marks: list[Mark]
@@ -49,21 +49,22 @@ class Picture(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class ModelPage:
-    """Describes a page for `app_routes`. The model is stepped, and filmed after 1, 2, 4... steps.
+    """Describes a page for `app_routes`. The model is recorded after 1, 2, 4... steps.
 
     Attributes:
         name: The page's name.
-        model: A Mesa model class. Its ``POLICIES`` can be chosen, and its ``history`` or collected
-            columns are charted.
-        film: ``film(model)`` yields a `Picture` for each cycle, of which the first 600 are kept.
-            Training goes on afterwards, so freeze the learners meanwhile.
-        area: The lower left and the upper right corner of what is shown.
-        policy: The one to show first; by default the model's own, or else the last.
+        model: A Mesa model class. The page offers its ``POLICIES``, and charts its ``history`` or
+            its collected columns.
+        film: ``film(model)`` yields a `Picture` for each cycle. The first 600 pictures are kept.
+            Training continues afterwards, so freeze the learners while you record.
+        area: The lower left corner and the upper right corner of the visible area.
+        policy: The policy to show first; by default the model's default policy, or else its last.
         backdrop: Marks that never move.
-        legend: The styles to explain.
+        legend: The styles to list in the legend.
         caption: Plain text above the picture.
-        settings: A `Number`, `Choice` or `Flag` for each of some of the model's arguments.
-        steps: The most steps of a model that keeps running.
+        settings: A `Number`, `Choice` or `Flag` for each argument of the model that the user may
+            set.
+        steps: The maximum number of steps, for a model that does not stop by itself.
     """
 
     name: str
@@ -89,12 +90,12 @@ class ModelPage:
 
     @property
     def _path(self) -> str:
-        """The page's name in an address."""
+        """The page's name in a URL."""
         return "-".join(self.name.lower().split())
 
 
 class _Stage(NamedTuple):
-    """The shown policies after some steps: a film of each, and what the first had learned."""
+    """A snapshot of training: a film of each shown policy, and the state of the first policy."""
 
     steps: int
     films: list[list[Picture]]
@@ -102,7 +103,7 @@ class _Stage(NamedTuple):
 
 
 class ReplayView:
-    """See `View`. Until the user picks a stage of the training, it keeps up with it."""
+    """See `View`. It shows the newest stage of training until the user picks a stage."""
 
     focus = (0.0, 0.0, 0.0)
     cycle: int
@@ -164,10 +165,10 @@ class ReplayView:
             if start > drawn + _CHART_SECONDS or not self._is_running():
                 self._draw_charts()
                 drawn = start
-            time.sleep(min(time.monotonic() - start, 0.05))  # compiled code holds Python's lock
+            time.sleep(min(time.monotonic() - start, 0.05))  # compiled code holds the GIL
 
     def trained_model(self) -> mesa.Model:
-        """See `View`. It is as in the film that is shown, or else in the newest."""
+        """See `View`. The model has the state of the chosen stage, or else of the newest stage."""
         model = self.setup.model(self.setup.policy)
         load_state(model, (self._stages[-1] if self._following else self._stage).learned)
         return model

@@ -1,4 +1,4 @@
-"""What every page does: it takes commands from the browser, and tells how they went."""
+"""The base of all pages, which takes commands from the browser and reports their errors."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,14 +11,14 @@ FIRST_TIME = "Getting ready. The very first time, the rules compile for up to a 
 
 
 class Page:
-    """The state of one page in one browser tab. It knows nothing of Solara.
+    """The state of one page in one browser tab. It does not depend on Solara.
 
     The command ``{"do": "seek", "cycle": 5}`` calls the method ``do_seek(cycle=5)``.
 
     Attributes:
-        message: Why the last change was refused, if it was.
-        refusals: How many have been, so that a form knows to show its values again.
-        download: The file that the browser was last given.
+        message: The error message of the last change, if that change was refused.
+        refusals: The number of refused changes. When it increases, a form shows its values again.
+        download: The last file that was sent to the browser.
     """
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Page:
         raise NotImplementedError
 
     def open(self) -> None:
-        """Get something ready to see, unless there is."""
+        """Prepare the page's first content, unless the page already has content."""
         raise NotImplementedError
 
     def close(self) -> None:
@@ -40,7 +40,7 @@ class Page:
         self.uploads.close()
 
     def obey(self, command: dict[str, Any], pieces: Sequence[bytes] = ()) -> None:
-        """Carry out a command, or else leave a message."""
+        """Run a command. If the command fails, set `message`."""
         arguments = {name: value for name, value in command.items() if name != "do"}
         try:
             getattr(self, f"do_{command['do']}")(*pieces, **arguments)
@@ -48,7 +48,7 @@ class Page:
             self.refuse(error)
 
     def refuse(self, error: Exception) -> None:
-        """Say why something was not done."""
+        """Show an error as the page's message."""
         message = self.uploads.hide_folders(str(error))
         for field in self.fields():
             message = message.replace(f"{field.name}=", f"{field.label} = ")
@@ -63,20 +63,20 @@ class Page:
         raise ValueError(f"The page has no setting {name!r} now.")
 
     def offer(self, name: str, text: str) -> None:
-        """Give the browser a file to keep."""
+        """Send a file to the browser as a download."""
         self.download = {"number": self.download["number"] + 1, "name": name, "text": text}
 
     def do_look(self) -> None:
-        """Change nothing. The browser asks for this while the worker is busy."""
+        """Do nothing. The browser polls with this command while the worker is busy."""
 
     def do_dismiss(self) -> None:
-        """Take the message away."""
+        """Clear the message."""
         self.message = ""
 
     def do_upload(self, size: int) -> None:
-        """Expect files."""
+        """Start an upload of ``size`` bytes."""
         self.uploads.begin(size)
 
     def do_piece(self, piece: bytes = b"", *, path: str) -> None:
-        """Take part of a file."""
+        """Receive one chunk of an uploaded file."""
         self.uploads.add(path, piece)

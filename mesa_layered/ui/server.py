@@ -1,4 +1,4 @@
-"""Starting the app's server, and getting what it needs to work without the internet."""
+"""Starting the app's server, and downloading the assets that it needs to work offline."""
 
 import re
 import shutil
@@ -13,7 +13,7 @@ from solara.server import settings
 
 
 def require_free(host: str, port: int) -> None:
-    """Refuse an address that the server could not listen on."""
+    """Raise `ValueError` if the server cannot listen on an address."""
     try:
         family, *_ = socket.getaddrinfo(host, port)[0]
         socket.create_server((host, port), family=family).close()
@@ -41,7 +41,7 @@ def fetch_assets() -> Path:
 
 
 def _packages() -> list[str]:
-    """Name the npm packages that this Solara's page loads, with their versions."""
+    """Return the npm packages that Solara's page loads, with their versions."""
     files = ("server/templates/solara.html.j2", "widgets/vue/gridlayout.vue")  # SolaraViz's too
     text = "".join(resources.files("solara").joinpath(file).read_text("utf-8") for file in files)
     named = re.findall(r"}/((?:@[\w-]+/)?[\w-]+@[\w.-]+)", text)
@@ -58,7 +58,7 @@ def _unpack(package: str, folder: Path) -> None:
             raise ValueError(f"npm could not get {package}: {packed.stderr.strip()}")
         with tarfile.open(next(Path(work).glob("*.tgz"))) as archive:
             archive.extractall(work, filter="data")
-        # The manifest marks a whole package, so it comes last.
+        # The manifest marks the package as complete, so it is copied last.
         manifest = Path(work, "package/package.json").rename(Path(work, "package.json"))
         shutil.copytree(Path(work, "package"), folder, dirs_exist_ok=True)
         shutil.copy(manifest, folder)

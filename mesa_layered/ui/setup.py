@@ -1,4 +1,4 @@
-"""All that the user has chosen for a world."""
+"""The choices that the user has made on a world's page."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -11,17 +11,17 @@ from mesa_layered.experiments._execution.supervisor import RunSupervisor
 
 @dataclasses.dataclass(frozen=True)
 class Setup:
-    """It never changes, so a page can go back to the last one that worked.
+    """The user's choices. A setup is immutable, so a page can return to the last valid one.
 
     Attributes:
-        model_class: The world.
+        model_class: The class of the model.
         settings: The model's arguments. A map is given by its name in ``maps``.
-        policies: Those that can be chosen, by name.
-        maps: Those that can be chosen, by name.
-        policy: The one that is shown.
-        beside: One to show beside it.
-        seed: That of the scenario.
-        ignitions: The cycle and the id of each building that the user has set alight.
+        policies: The available policies, by name.
+        maps: The available maps, by name.
+        policy: The name of the policy that is shown.
+        beside: The name of a second policy to show beside the first, if any.
+        seed: The seed of the scenario.
+        ignitions: The cycle and the id of each building that the user has ignited.
     """
 
     model_class: Any
@@ -35,7 +35,7 @@ class Setup:
 
     @property
     def shown(self) -> list[str]:
-        """The one or two policies on the stage."""
+        """The names of the one or two policies that are shown."""
         return [self.policy] if self.beside is None else [self.policy, self.beside]
 
     @property
@@ -44,7 +44,7 @@ class Setup:
         return {k: self.maps[v] if k == "map" else v for k, v in self.settings.items()}
 
     def but(self, **changes: Any) -> Self:
-        """Return a setup with some changes."""
+        """Return a copy of the setup with some fields changed."""
         return dataclasses.replace(self, **changes)
 
     def run(self, name: str, steps: int | None = None, /, **more: Any) -> Run:

@@ -1,4 +1,4 @@
-"""The files that one page has been sent. They last as long as the page."""
+"""The files uploaded to one page. They are deleted when the page closes."""
 
 import os
 import tempfile
@@ -8,7 +8,7 @@ MAX_UPLOAD = 200_000_000
 
 
 class Uploads:
-    """Puts files together from the pieces that a browser sends.
+    """Assembles files from the chunks that a browser sends.
 
     Attributes:
         root: A temporary folder, with a folder inside for each upload.
@@ -24,12 +24,12 @@ class Uploads:
         return self.root / f"upload-{self._count}"
 
     def begin(self, size: int) -> None:
-        """Start an upload, of which the browser says that it has so many bytes."""
+        """Start an upload. ``size`` is the number of bytes that the browser has announced."""
         self._count, self._size = self._count + 1, 0
         _check(size)
 
     def add(self, path: str, piece: bytes) -> None:
-        """Append to one file of the upload."""
+        """Append a chunk to one file of the upload."""
         self._size += len(piece)
         _check(self._size)
         file = self._folder.joinpath(*PurePosixPath(path).parts).resolve()
@@ -46,13 +46,13 @@ class Uploads:
         raise ValueError("That folder holds no map. Choose one with map.gml, or with building.bin.")
 
     def hide_folders(self, message: str) -> str:
-        """Name the files in a message as the user knows them."""
+        """Remove the temporary folders from the paths in a message."""
         for number in range(1, self._count + 1):
             message = message.replace(f"{self.root / f'upload-{number}'}{os.sep}", "")
         return message
 
     def close(self) -> None:
-        """Delete everything."""
+        """Delete all uploaded files."""
         self._temporary.cleanup()
 
 

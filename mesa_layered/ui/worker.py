@@ -1,4 +1,4 @@
-"""Slow work, kept off the thread that answers the browser."""
+"""Running slow jobs in a background thread, so that the browser still gets answers."""
 
 import contextlib
 import logging
@@ -8,27 +8,27 @@ from typing import NamedTuple, TypeAlias
 
 
 class Progress(NamedTuple):
-    """What a job is doing, and the share that is done if it knows."""
+    """A description of a job's current step, and the fraction that is done, if known."""
 
     text: str
     share: float | None = None
 
 
 Report: TypeAlias = Callable[[Progress], None]
-"""What a job calls between its steps. It does not return if the job is no longer wanted."""
+"""The callback that a job calls between its steps. It raises if the job has been cancelled."""
 
 Job: TypeAlias = Callable[[Report], None]
 
 
 class _Cancelled(BaseException):
-    """Ends a job. It is no `Exception`, so that nothing on the way takes it for a failure."""
+    """Ends a cancelled job. It is not an `Exception`, so no handler treats it as a failure."""
 
 
 class Worker:
-    """Runs one job at a time. A new job replaces the one under way, at its next report.
+    """Runs one job at a time. A new job cancels the running job at that job's next report.
 
     Attributes:
-        progress: That of the latest job, or None if that has ended.
+        progress: The progress of the latest job, or None if that job has ended.
     """
 
     def __init__(self, on_error: Callable[[Exception], None]) -> None:
@@ -38,19 +38,19 @@ class Worker:
         self._running, self._changing = threading.Lock(), threading.Lock()
 
     def start(self, job: Job, text: str) -> None:
-        """Run a job once the earlier one has given way."""
+        """Cancel the running job, and run a new job once the old one has stopped."""
         thread = threading.Thread(target=self._run, args=(job, Progress(text)), daemon=True)
         with self._changing:
             self._latest, self.progress = thread, Progress(text)
         thread.start()
 
     def stop(self) -> None:
-        """Drop the job at its next report."""
+        """Cancel the running job at its next report."""
         with self._changing:
             self._latest = self.progress = None
 
     def wait(self) -> None:
-        """Return once no job is running."""
+        """Block until no job is running."""
         if thread := self._latest:
             thread.join()
         with self._running:

@@ -23,8 +23,8 @@ class Frame(NamedTuple):
 
     Attributes:
         panes: The title and the marks of each policy.
-        hold: For how many more cycles' time the picture should stay.
-        appendix: What is long, and the same in every cycle.
+        hold: The number of extra cycles for which the picture stays on screen.
+        appendix: Long content that is the same in every cycle.
     """
 
     panes: list[tuple[str, list[Mark]]]
@@ -37,10 +37,10 @@ class Frame(NamedTuple):
 
 
 class View(Protocol):
-    """What a setup gives to watch.
+    """The content that a page shows for one setup.
 
     Attributes:
-        focus: The x and y that the camera starts at, and the fewest pixels for a unit there.
+        focus: The x and y at which the camera starts, and the minimum zoom in pixels per unit.
     """
 
     setup: Setup
@@ -56,16 +56,16 @@ class View(Protocol):
         """Return the controls that change the view, and not the setup."""
 
     def set_control(self, name: str, value: Any) -> None:
-        """Set one of those."""
+        """Set one of the controls from `fields`."""
 
     def advance(self, cycles: int) -> None:
-        """Go on, as in play."""
+        """Advance the playback by some cycles."""
 
     def click(self, pane: int, x: float, y: float) -> None:
-        """Select what is at a place, or nothing."""
+        """Select the object at a position, or clear the selection."""
 
     def work(self, report: Report) -> None:
-        """Do what is left to do in the background."""
+        """Do any remaining background work, such as training."""
 
     def trained_model(self) -> mesa.Model:
         """Return a model with what the first policy has learned."""
@@ -75,14 +75,14 @@ WorldView = TypeVar("WorldView", bound=View)
 
 
 class WorldPage(Page, Generic[WorldView]):
-    """Keeps showing the last setup that worked, while it gets the next one ready.
+    """A page that shows the last valid setup while it prepares the next one.
 
     Attributes:
-        setup: What the form shows.
-        show: What the stage shows.
+        setup: The setup that the form shows.
+        view: The view that is on screen.
         answered: The number of the player's last request.
         first_comparison: The policies that the compare page starts with, and any other settings.
-        steps: The most steps in a run.
+        steps: The maximum number of steps in a run.
     """
 
     name: str
@@ -98,11 +98,11 @@ class WorldPage(Page, Generic[WorldView]):
 
     @property
     def world(self) -> str:
-        """What the command line calls the model."""
+        """The model's name on the command line."""
         return self.name
 
     def make_view(self, setup: Setup, earlier: WorldView | None) -> WorldView:
-        """Get a setup ready to watch, keeping what still holds of the earlier one."""
+        """Make the view of a setup, and reuse the parts of the earlier view that still apply."""
         raise NotImplementedError
 
     def settings_form(self, values: Mapping[str, Any]) -> list[Field]:
@@ -129,17 +129,17 @@ class WorldPage(Page, Generic[WorldView]):
             self.change(self.setup, FIRST_TIME)
 
     def change(self, setup: Setup, text: str = "Getting ready.") -> None:
-        """Show another setup, once it has proved to work."""
+        """Prepare another setup in the background, and show it if it is valid."""
         self.setup, self.message = setup, ""
         self.worker.start(lambda report: self._prepare(setup, report), text)
 
     def frame(self, view: WorldView) -> Frame:
-        """Draw a show, and linger on its end."""
+        """Draw the current frame of a view. The last frame stays on screen longer."""
         frame = view.frame()
         return frame._replace(hold=_LAST_HOLD) if view.cycle == view.last_cycle else frame
 
     def file_name(self, policy: str) -> str:
-        """Name the file that a policy is saved as."""
+        """Return the name of the file that a policy is saved as."""
         return policy if policy.endswith(".json") else f"{self.name}-{policy}.json"
 
     def do_set(self, name: str, value: Any) -> None:
@@ -152,13 +152,13 @@ class WorldPage(Page, Generic[WorldView]):
             self.change(setup.but(**{name: value}, ignitions=ignitions))
 
     def do_view(self, name: str, value: Any) -> None:
-        """Change how the show is seen."""
+        """Set a control of the view."""
         for field in self.view.fields() if self.view else ():
             if self.view and field.name == name:
                 self.view.set_control(name, field.check(value))
 
     def do_advance(self, cycles: int, number: int = 0) -> None:
-        """Go on, and after the last cycle start again."""
+        """Advance the playback. After the last cycle, start again."""
         self.answered = number
         if (view := self.view) and view.cycle == view.last_cycle:
             view.cycle = 0
@@ -177,7 +177,7 @@ class WorldPage(Page, Generic[WorldView]):
             view.click(pane, checks.number("x", x), checks.number("y", y))
 
     def do_save_policy(self) -> None:
-        """Give the browser what the first policy has learned, as `train` would write it."""
+        """Send the first policy to the browser, in the file format that `train` writes."""
         if self.view is None:
             raise ValueError("There is no policy to save yet.")
         path, policy = self.uploads.root / "policy.json", self.view.setup.policy
@@ -203,7 +203,7 @@ class WorldPage(Page, Generic[WorldView]):
         try:
             view = self.make_view(setup, self.view)
         except Exception as error:
-            report(Progress(""))  # which ends here if the user has since chosen something else
+            report(Progress(""))  # cancels this job if the user has chosen another setup
             self.setup = self.view.setup if self.view else self._first_setup
             self.refuse(error)
         else:
@@ -214,6 +214,6 @@ class WorldPage(Page, Generic[WorldView]):
 
 
 def unique_name(name: str, taken: Mapping[str, object]) -> str:
-    """Return a name, with a number if that keeps it from replacing another."""
+    """Return the name, with a number added if the name is already taken."""
     numbered = (f"{name} ({number})" for number in range(2, len(taken) + 3))
     return next(each for each in (name, *numbered) if each not in taken)

@@ -1,4 +1,4 @@
-"""One generation of a frozen team, recorded so that it can be seen in any order."""
+"""A recording of one generation of a frozen team, which can be viewed in any order."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -10,13 +10,13 @@ from mesa_layered.pursuit.world import NOBODY
 
 
 class Chase:
-    """Where everyone was after each cycle.
+    """The positions of all bodies after each cycle.
 
     Attributes:
-        model: The model after the last, whose world is then a place to imagine things in.
+        model: The model after the last cycle. Its world is then reused for hypothetical positions.
         places: For each cycle from 0, the x and y of the predators, the prey and the obstacles.
         captures: The cycles that ended in a capture.
-        ends: The cycles after which everyone was scattered.
+        ends: The cycles after which all bodies were scattered.
     """
 
     def __init__(self, make_model: Callable[[], PursuitModel]) -> None:
@@ -39,14 +39,14 @@ class Chase:
         return max([0, *(end + 1 for end in self.ends if end < cycle)])
 
     def prey_offset(self, predator: int, cycle: int) -> tuple[int, int]:
-        """Return the way from a predator to the prey, as it sees it."""
+        """Return the offset from a predator to the prey, as the predator senses it."""
         self._arrange(self.places[cycle])
         return self.model.predators[predator].prey_offset
 
     def situations_at(
         self, predator: int, cycle: int, offsets: Iterable[tuple[int, int]]
     ) -> Iterator[tuple[tuple[int, int], Any]]:
-        """Yield what a predator would sense if the prey were at each offset that the grid has."""
+        """Yield each valid offset, with the predator's situation if the prey were there."""
         places, game = self.places[cycle].copy(), self.model.world.games[0]
         for offset in offsets:
             wanted = places[predator] + offset
@@ -62,7 +62,7 @@ class Chase:
         cells["occupant"][bodies["x"], bodies["y"]] = np.arange(len(bodies))
 
     def decision(self, predator: int, cycle: int) -> Any:
-        """Return what a predator's learner decided on seeing the places of a cycle, if it did."""
+        """Return the decision that a predator's learner made in a cycle, or None."""
         if predator not in self._decisions:
             model, decisions = self._make_model(), []
             while model.running and (learner := model.predators[predator].learner):

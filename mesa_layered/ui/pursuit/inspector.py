@@ -1,4 +1,4 @@
-"""Why a predator moves as it does."""
+"""The panel that explains a predator's move."""
 
 import dataclasses
 import functools
@@ -16,16 +16,16 @@ _SEEN = range(-2, 3)
 
 
 class Inspector:
-    """One predator of a chase."""
+    """Explains the moves of one predator in a `Chase`."""
 
     def __init__(self, chase: Chase, predator: int) -> None:
         self._chase, self._predator = chase, predator
         self._learner: Any = chase.model.predators[predator].learner
-        if isinstance(self._learner, TableLearner):  # the map is to show no random moves
+        if isinstance(self._learner, TableLearner):  # the map of moves must not explore
             self._learner.preset = dataclasses.replace(self._learner.preset, whim=0)
 
     def describe(self, cycle: int) -> str:
-        """Tell its next move, what is behind it, and its move for every place of the prey."""
+        """Render the next move, its reasons, and the move for each position of the prey."""
         name = f"Predator {self._predator + 1}"
         if self._learner is None:
             return render("learner", name, "It follows a script, and has learned nothing.")
@@ -37,15 +37,15 @@ class Inspector:
         if isinstance(decision, ValueDecision):
             prey = self._chase.prey_offset(self._predator, cycle)
             reasons = render("values_table", decision, _ARROWS)
-        else:  # its senses are clipped, so a prey further away is seen at the edge of the map
+        else:  # the offset is clipped, so a distant prey appears at the edge of the map
             prey = decision.situation[:2]
             reasons = decision_table(decision, self._learner.arrays(), _ARROWS)
-        moves[prey] = decision.action  # a tie may have gone either way
+        moves[prey] = decision.action  # a tie may have been broken differently
         rows = [[_cell(x, y, moves.get((x, y)), prey) for x in _SEEN] for y in reversed(_SEEN)]
         return render("predator", name, _ARROWS[decision.action], rows, reasons)
 
     def moves(self, cycle: int) -> dict[tuple[int, int], int]:
-        """Return its move for each offset that the prey could have, all else being as it is."""
+        """Return the predator's move for each offset of the prey, with other bodies unmoved."""
         offsets = itertools.product(_SEEN, _SEEN)
         seen = self._chase.situations_at(self._predator, cycle, offsets)
         return {offset: self._learner.act(situation) for offset, situation in seen}
@@ -57,12 +57,12 @@ class Inspector:
 
     @functools.cached_property
     def cases(self) -> str:
-        """All its cases."""
+        """The table of all the predator's cases, as HTML."""
         return all_cases(self._learner, _ARROWS) if isinstance(self._learner, CaseLearner) else ""
 
 
 def _cell(x: int, y: int, move: int | None, prey: tuple[float, ...]) -> tuple[str, str]:
-    """Return the text and the classes of one place of the prey."""
+    """Return the text and the CSS classes of the cell for one position of the prey."""
     if x == y == 0:
         return "●", "ml-self"
     if move is None:

@@ -43,5 +43,5 @@ class PursuitPage(WorldPage[PursuitView]):
         return PursuitView(setup, earlier)
 
     def do_train_again(self) -> None:
-        """Start the training anew."""
+        """Restart the training."""
         self.change(self.setup.but())

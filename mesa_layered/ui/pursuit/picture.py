@@ -50,6 +50,6 @@ def paint(chase: Chase, cycle: int, selected: int | None) -> list[Mark]:
 
 
 def _trail(places: np.ndarray) -> list[list[list[int]]]:
-    """Cut a way where it goes round the torus."""
+    """Split a trail where it wraps around the torus."""
     wraps = np.flatnonzero(abs(places[1:] - places[:-1]).sum(axis=1) > 1) + 1
     return [part.tolist() for part in np.split(places, wraps)]

@@ -12,17 +12,17 @@ _KEPT = 24
 
 
 def kept_generations(generations: int) -> list[int]:
-    """Choose the generations to keep. Most are early, when most is learned."""
+    """Choose the generations to keep. Most are early ones, because learning is fastest then."""
     return sorted({0, *np.geomspace(1, generations, _KEPT).round().astype(int).tolist()})
 
 
 class Training:
-    """One policy on its way through the generations. A script just plays them.
+    """The training of one policy. A scripted policy plays the generations without learning.
 
     Attributes:
-        learns: Whether its generations differ.
-        done: How many it has played.
-        history: The model's, as of a moment ago, for another thread to read.
+        learns: Whether the policy changes between generations.
+        done: The number of generations that have been played.
+        history: A recent copy of the model's history, which another thread can read safely.
     """
 
     def __init__(self, setup: Setup, name: str) -> None:
@@ -35,7 +35,7 @@ class Training:
         self._publish(0)
 
     def matches(self, setup: Setup, name: str) -> bool:
-        """Tell whether it is the training that a policy would get under a setup."""
+        """Return True if this training can be reused for a policy under a setup."""
         own = self._setup
         same = own.policies[self.name] is setup.policies[name]
         return same and (own.settings, own.seed) == (setup.settings, setup.seed)

@@ -18,7 +18,7 @@ from mesa_layered.ui.setup import Setup
 from mesa_layered.ui.worker import Progress, Report
 from mesa_layered.ui.world_page import Frame
 
-_PREVIEW_CYCLES = 60  # cycles of a generation that are played before a newer one takes its place
+_PREVIEW_CYCLES = 60  # cycles of a generation that are played before a newer one replaces it
 _CAPTURE_HOLD = 10
 _SMOOTHING = 10  # generations
 _TRAINING_SECONDS = 10  # at full speed it would be over before anyone saw a curve grow
@@ -30,14 +30,14 @@ _CAPTION = (
 
 
 class PursuitView:
-    """See `View`. Until the user picks a generation, it keeps up with the training."""
+    """See `View`. It shows the newest generation until the user picks a generation."""
 
     last_cycle = CYCLES_PER_GENERATION
     focus = (0.0, 0.0, 0.0)
 
     def __init__(self, setup: Setup, earlier: "PursuitView | None") -> None:
         self.setup, self.cycle = setup, 0
-        # The same setup again is a wish to see it trained again.
+        # An unchanged setup means that the user pressed "Train again".
         known = earlier._trainings if earlier and earlier.setup != setup else []
         self._trainings: list[Training] = [
             next((x for x in known if x.matches(setup, name)), None) or Training(setup, name)
@@ -109,10 +109,10 @@ class PursuitView:
             for training in dict.fromkeys(self._trainings):
                 training.step()
             took = time.perf_counter() - start
-            time.sleep(max(pace - took, min(took, 0.05)))  # compiled code holds Python's lock
+            time.sleep(max(pace - took, min(took, 0.05)))  # compiled code holds the GIL
 
     def trained_model(self) -> PursuitModel:
-        """See `View`. The team is the one that is being replayed, or else the newest."""
+        """See `View`. The team is from the chosen generation, or else from the newest."""
         return self._trainings[0].replay(self._saved()[-1] if self._following else self._generation)
 
     def _saved(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""One episode of one policy, which can be wound to any cycle."""
+"""One episode of one policy, which can be viewed at any cycle."""
 
 import numpy as np
 
@@ -9,11 +9,11 @@ from mesa_layered.ui.setup import Setup
 
 
 class Episode:
-    """It keeps no recording. Going back is playing again, which takes milliseconds.
+    """An episode that goes back in time by playing again, which takes milliseconds.
 
     Attributes:
         lost: The percentage of the floor area that has burnt, after each cycle from 0.
-        fires: How many buildings are burning then.
+        fires: The number of burning buildings after each cycle from 0.
     """
 
     def __init__(self, setup: Setup, name: str) -> None:

@@ -1,4 +1,4 @@
-"""Why a building has its priority."""
+"""The panel that explains a building's priority."""
 
 import numpy as np
 from markupsafe import Markup
@@ -19,7 +19,7 @@ _ASKED = {"fire": ("priority", "crew"), "unburned": ("danger",), "exposed": ("da
 
 
 def describe(model: RescueModel, row: int) -> str:
-    """Give a building's facts, and the way through the layers to its priority or its danger."""
+    """Render a building's data, and how the layers computed its priority or its danger."""
     building, stack = model.buildings[row], model.stack
     state = "cannot burn" if building.fireproof else _STATES.get(building.fieryness, "put out")
     if stack is None:

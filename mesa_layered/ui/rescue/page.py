@@ -1,4 +1,4 @@
-"""The settings of the rescue page, and what the user can do to the city and the rules."""
+"""The rescue page: its settings, and the commands that change the city and the rules."""
 
 import dataclasses
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ _GENERATED, _EDITED = "generated city", "-edited"
 
 @dataclasses.dataclass(frozen=True)
 class EditRules:
-    """Gives fuzzy layers of a model's stack other rules."""
+    """Replaces the rules of the fuzzy layers in a model's stack."""
 
     texts: Mapping[str, str]
 
@@ -76,7 +76,7 @@ class RescuePage(WorldPage[RescueView]):
         ]
 
     def do_draft(self, texts: dict[str, str]) -> None:
-        """Keep rules that have not been run yet, for when the user comes back to them."""
+        """Keep edited rules that have not been run, so that the user can return to them."""
         if self.view:
             self._drafts[self.view.setup.policy] = texts
 
@@ -93,13 +93,13 @@ class RescuePage(WorldPage[RescueView]):
         self.change(self.setup.but(policies=policies, policy=name))
 
     def do_ignite(self) -> None:
-        """Set the selected building alight, now and for every policy."""
+        """Ignite the selected building in the current cycle, for every policy."""
         if (view := self.view) and (building := view.ignitable_building()):
             ignitions = sorted({*view.setup.ignitions, (view.cycle, building.id)})
             self.change(view.setup.but(ignitions=tuple(ignitions)))
 
     def do_unignite(self) -> None:
-        """Take back the fires that the user has set."""
+        """Remove the fires that the user has started."""
         self.change(self.setup.but(ignitions=()))
 
     def do_load_map(self) -> None:

@@ -47,9 +47,9 @@ _STATES_UNDER_OVERLAY = {
 
 
 class Overlay(NamedTuple):
-    """Shades the buildings by one output of a stack. The darker, the more urgent.
+    """Shades the buildings by one output of a stack. A darker shade means more urgent.
 
-    Without ``edges`` between the shades, each has a quarter of the buildings.
+    If ``edges`` is empty, the shades are the quartiles of the output.
     """
 
     output: str
@@ -58,7 +58,7 @@ class Overlay(NamedTuple):
     shades: tuple[str, ...] = ("#D9D3F0", "#A99BDB", "#7355B5", "#33106B")
 
     def for_stacks(self, stacks: list[LayerStack]) -> "Overlay":
-        """Go by quarters if a stack gives the output in a unit of its own."""
+        """Return an overlay by quartiles if a power law gives the output, in arbitrary units."""
         layers = [x for stack in stacks for x in stack.layers if self.output in x.outputs]
         if not any(isinstance(layer.method, PowerLaw) for layer in layers):
             return self
@@ -67,7 +67,7 @@ class Overlay(NamedTuple):
 
     @property
     def styles(self) -> list[Style]:
-        """One for each range of the output."""
+        """A style for each range of the output."""
         return list(map(_state, self.labels, self.shades))
 
 
@@ -104,7 +104,7 @@ def ground(city: City, blockades: bool) -> str:
 
 
 def paint(model: RescueModel, overlay: Overlay | None, selected: int | None) -> list[Mark]:
-    """Draw the model as it is."""
+    """Draw the current state of the model."""
     states = _STATES_UNDER_OVERLAY if overlay else _STATES
     targets = dict.fromkeys(x.target for x in model.brigades if x.target and x.target.burning)
     jets = [

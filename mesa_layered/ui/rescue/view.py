@@ -32,7 +32,7 @@ class RescueView:
     """See `View`.
 
     Attributes:
-        stack: That of the first policy, if it has one.
+        stack: The stack of the first policy, or None if that policy is a script.
     """
 
     def __init__(self, setup: Setup, earlier: "RescueView | None") -> None:
@@ -66,7 +66,7 @@ class RescueView:
             self._selected, self._pane = earlier._selected, min(earlier._pane, len(setup.shown) - 1)
             if len(setup.ignitions) > len(earlier.setup.ignitions):
                 self.cycle = min(earlier.cycle, self.last_cycle)
-        self.frame()  # anything that it must compile is compiled here, off the browser's thread
+        self.frame()  # compile its kernels now, in the worker's thread
 
     def frame(self) -> Frame:
         """See `View`."""
@@ -132,7 +132,7 @@ class RescueView:
         return self._models()[0]
 
     def ignitable_building(self) -> Building | None:
-        """Return the selected building, if it can be set alight."""
+        """Return the selected building, if it can be ignited."""
         if self._selected is None:
             return None
         building = self._models()[self._pane].buildings[self._selected]
