@@ -74,7 +74,7 @@ class PredatorAgent(_Mover):
 
     def __init__(self, model: PursuitModel, index: int) -> None:
         super().__init__(model, index)
-        self.learner: Learner | None = model._make_learner(index)
+        self.learner: Learner | None = model.make_learner(index)
         self._acted = False
 
     @property

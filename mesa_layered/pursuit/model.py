@@ -223,7 +223,7 @@ class PursuitModel(WorldModel):
         """A row for each generation: captures, and the energy that predators gained in it."""
         return self._results.history()
 
-    def _make_learner(self, index: int) -> Learner | None:
+    def make_learner(self, index: int) -> Learner | None:
         """Make the learner of one predator, or return None if the policy is scripted."""
         if self.learning is None:
             return None
