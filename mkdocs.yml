@@ -31,7 +31,7 @@ plugins:
             inherited_members: true
             filters: # what the package uses within itself is no promise
               - "!^_"
-              - "!^(storage|how|make_learner|be_born|first_corners|wall_lengths|quiet_steps|catch_up|rearrange|holding|measuring|compiles|constants|settings|run|read_settings|register_agent|alterations|step_limit)$"
+              - "!^(how|make_learner|be_born|first_corners|wall_lengths|quiet_steps|catch_up|rearrange|holding|measuring|compiles|constants|settings|run|read_settings|register_agent|alterations|step_limit)$"
 nav:
   - index.md
   - tutorial.md

@@ -41,7 +41,7 @@ def digest(model: mesa.Model) -> str:
             pass
         else:
             content = json.loads(path.read_text())["content"]
-            parts += [content["learners"], content["stacks"]]
+            parts += [content["learners"], content["stacks"], content.get("shared")]
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 

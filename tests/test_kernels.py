@@ -104,3 +104,17 @@ def test_streams_are_splitmix64():
     streams = np.array([(1234567,)], STREAM)
     published = [6457827717110365317, 3203168211198807973, 9817491932198370423]
     assert [split(streams, 0) for _ in range(3)] == published
+
+
+def test_processes_that_compile_other_types_at_once_leave_the_cache_sound(package):
+    # The second process saves its code last, but has read the index before the first wrote it.
+    (package / "racing").mkdir()
+    (package / "racing" / "caller.py").write_text(
+        "from numba.core.caching import IndexDataCacheFile\n"
+        "from mesa_layered.caller import totals\n"
+        "IndexDataCacheFile._load_index = lambda self: {}\n"
+        "IndexDataCacheFile._save_index = lambda self, overloads: None\n"
+    )
+    assert run(package, 3, 3) == (["3.0", "3.0"], True)
+    assert run(package, 5, 5, home="mesa_layered.racing") == (["5.0", "5.0"], True)
+    assert run(package, 3, 3) == (["3.0", "3.0"], False)

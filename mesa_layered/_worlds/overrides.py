@@ -9,7 +9,7 @@ from mesa_layered.activation import SimultaneousActivation
 from mesa_layered.evolution import Hooks
 
 
-class StandIns:
+class OverrideDetector:
     """Detects overrides of the methods, given by class, that a compiled loop does not call.
 
     The methods of the schedule and of the hooks are always included.

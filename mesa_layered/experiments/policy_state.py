@@ -13,8 +13,11 @@ from mesa_layered._core import checks, saved
 from mesa_layered.experiments._discovery import Found, Inventory, Place, any_position
 from mesa_layered.experiments.model_interface import policy_name_of
 from mesa_layered.layers import LayerStack
+from mesa_layered.learners.base import SHARED
+from mesa_layered.learners.tile_coding.learner import backup_of
 
 _ONLY_STACK = "a stack"
+_NUMBER = "number"
 
 
 class Entry(NamedTuple):
@@ -54,7 +57,7 @@ class PolicyState:
         if not all(data["learners"].values()):
             raise ValueError("it has an empty group of learners.")
         learners = [
-            Entry(group, [*map(str, labels)], learner)
+            Entry(group, [*map(str, labels)], _with_shared(learner, data.get(SHARED, [])))
             for group, listed in data["learners"].items()
             for learner, labels in zip(listed, places["learners"][group], strict=True)
         ]
@@ -71,8 +74,13 @@ class PolicyState:
             stacks[f"{entry.group}_{len(stacks) + 1}" if entry.group in stacks else entry.group] = (
                 entry
             )
+        shared: dict[tuple[str, ...], tuple[int, Any]] = {}
         return {
-            "learners": {group: [x.data for x in listed] for group, listed in groups.items()},
+            "learners": {
+                group: [_without_shared(x.data, shared) for x in listed]
+                for group, listed in groups.items()
+            },
+            SHARED: [data for _, data in shared.values()],
             "stacks": {name: entry.data for name, entry in stacks.items()},
             "places": {
                 "learners": {group: [x.labels for x in listed] for group, listed in groups.items()},
@@ -203,6 +211,21 @@ def _entry(found: Found) -> Entry:
     return Entry(found.home.label, [*dict.fromkeys(labels)], found.part.to_data())
 
 
+def _without_shared(data: Any, shared: dict[tuple[str, ...], tuple[int, Any]]) -> Any:
+    """Move what a learner may share with teammates to ``shared``, and leave its number there."""
+    if not isinstance(data, dict) or not isinstance(data.get(SHARED), dict):
+        return data
+    key = tuple(map(str, data[SHARED].values()))
+    number, _ = shared.setdefault((*data[SHARED], *key), (len(shared), data[SHARED]))
+    return data | {SHARED: {_NUMBER: number}}
+
+
+def _with_shared(data: Any, shared: Sequence[Any]) -> Any:
+    if shared and isinstance(data, dict) and isinstance(data.get(SHARED), dict):
+        return data | {SHARED: shared[data[SHARED][_NUMBER]]}
+    return data
+
+
 def stack_name(found: Found) -> str:
     """Return the name of a stack: its path, without the class that keeps it."""
     return found.places[0].path.lstrip(". ")
@@ -275,13 +298,14 @@ def load_state(
     blank = [x for x, data in dealt.items() if data is None and needs_saved_state(x.part)]
     if complete and blank:
         raise ValueError(dealer.misfit(model, blank))
+    tables: dict[Any, Any] = {}
     with contextlib.ExitStack() as undo:
         for found, data in dealt.items():
             if data is not None and isinstance(found.part, LayerStack):
                 undo.callback(setattr, found.part, "layers", found.part.layers)
                 found.part.load_data(data)
             elif data is not None:
-                undo.callback(found.part.restore, found.part.copy())
+                undo.callback(found.part.restore, backup_of(found.part, tables))
                 found.part.load_data(data, whole=whole)
         undo.pop_all()
     return [found.part for found in dealt]

@@ -9,6 +9,9 @@ from mesa_layered._core import checks
 from mesa_layered._core.kernels import record
 from mesa_layered.learners._validation import LARGEST
 
+SHARED = "shared"
+"""The key in a learner's data for what teammates have in common. A file holds that once."""
+
 
 class Tally(NamedTuple):
     """Running counts of a learner's work. They never restart, not even when it is reborn."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Any
 
-from mesa_layered._worlds.overrides import StandIns
+from mesa_layered._worlds.overrides import OverrideDetector
 from mesa_layered.evolution import InnerGA, OuterGA
 from mesa_layered.learners import CaseLearner, NetworkLearner, TableLearner
 from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
@@ -13,7 +13,7 @@ from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
 if TYPE_CHECKING:
     from mesa_layered.pursuit.model import PursuitModel
 
-_STAND_INS = StandIns(
+_OVERRIDES = OverrideDetector(
     {
         PredatorAgent: ("sense", "decide", "reward", "advance"),
         PreyAgent: ("decide", "advance"),
@@ -49,12 +49,12 @@ class EngineChoice:
         model = self._model
         # Patching a method of one object gives that object one more attribute.
         attributes = len(model.schedule.__dict__) + len(model.hooks.__dict__)
-        return _STAND_INS.methods(), _model_parts(model), attributes
+        return _OVERRIDES.methods(), _model_parts(model), attributes
 
     def _check_parts(self, pooled: list[Any]) -> str | None:
         model = self._model
         agents = [*((PredatorAgent, agent) for agent in model.predators), (PreyAgent, model.prey)]
-        if override := _STAND_INS.overridden(model, agents):
+        if override := _OVERRIDES.overridden(model, agents):
             return override
         if [agent.learner for agent in model.predators] != pooled:
             return "a predator has a learner of its own"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from mesa_layered._core.kernels import interpreted, unchecked
-from mesa_layered._worlds.overrides import StandIns
+from mesa_layered._worlds.overrides import OverrideDetector
 from mesa_layered.rescue.agents import FireBrigadeAgent
 from mesa_layered.rescue.brigades import Fleet
 from mesa_layered.rescue.cycle import BuiltInCrews, World, play
@@ -17,7 +17,7 @@ from mesa_layered.rescue.town import Town
 if TYPE_CHECKING:
     from mesa_layered.rescue.model import RescueModel
 
-_STAND_INS = StandIns({FireBrigadeAgent: ("decide", "fight", "target", "advance")})
+_OVERRIDES = OverrideDetector({FireBrigadeAgent: ("decide", "fight", "target", "advance")})
 _play_compiled = unchecked(play)
 
 
@@ -32,7 +32,7 @@ class Engine:
     def why_python(self) -> str | None:
         """Return the reason why the compiled loop cannot be used, or None."""
         agents = [(FireBrigadeAgent, agent) for agent in self._model.brigades]
-        return _STAND_INS.overridden(self._model, agents)
+        return _OVERRIDES.overridden(self._model, agents)
 
     def play(self, cycles: int) -> int:
         """Play up to ``cycles`` cycles with the hooks. Return the number of cycles played."""

@@ -1,9 +1,11 @@
+import base64
 import dataclasses
 
 import numpy as np
 import pytest
 
-from mesa_layered import TableLearner, TablePreset
+from mesa_layered import TableLearner, TablePreset, load_policy, save_policy
+from tests.helpers import model_with
 
 STEADY = TablePreset(discount=0.5, step=0.5, exploration=0, half_life=10**15)
 
@@ -136,10 +138,10 @@ def test_a_teammates_child_keeps_the_teams_tables_and_gets_genes_near_its_parent
     assert all(0.6 < gene < 1.6 and gene != 1 for gene in other.genes.values())
 
 
-@pytest.mark.parametrize("damage", [{"entries": "//////////8="}, {"taken": [[2**20, 0]]}])
-def test_saved_tables_that_point_outside_are_refused(damage):
+def test_a_saved_weight_that_is_not_finite_is_refused():
     learner = labelled()
     before = learner.to_data()
+    damage = {"shared": before["shared"] | {"entries": base64.b64encode(b"\xff" * 16).decode()}}
     with pytest.raises(ValueError, match="out of range"):
         learner.load_data(before | damage, whole=True)
     assert learner.to_data() == before
@@ -174,3 +176,22 @@ def test_a_teammate_that_forgets_leaves_the_teams_tables():
     episode(one, ([1, 2], 8))
     one.teammate(rng=1).forget()
     assert value(one.copy().offspring(), [1, 2]) == pytest.approx(4)
+
+
+def test_a_teams_table_is_saved_once_and_reaches_every_member(tmp_path):
+    def team(count):
+        first = labelled()
+        return model_with(first, *(first.teammate(rng=seed) for seed in range(1, count)))
+
+    sizes = {}
+    for count in (1, 30):
+        model, agents = team(count)
+        for label in range(4000):
+            episode(agents[0].learner, ([label, -1 - label], 8))
+        save_policy(model, tmp_path / "team.json")
+        sizes[count] = (tmp_path / "team.json").stat().st_size
+    assert sizes[30] < 1.4 * sizes[1]
+    learned, (model, agents) = value(agents[0].learner, [7, -8]), team(3)
+    load_policy(model, tmp_path / "team.json")
+    assert [value(x.learner, [7, -8]) for x in agents] == [learned] * 3 != [0] * 3
+    assert agents[0].learner._table is agents[2].learner._table

@@ -14,7 +14,7 @@ from mesa_layered._core.streams import draw_seed
 from mesa_layered.learners._record_learner import as_reward
 from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners._value_learner import MAX_ACTIONS, ValueLearner
-from mesa_layered.learners.base import refuse_reward
+from mesa_layered.learners.base import SHARED, refuse_reward
 from mesa_layered.learners.tile_coding import rules, tiles
 from mesa_layered.learners.tile_coding.table import Table, reserve_queued
 
@@ -171,7 +171,7 @@ class TableLearner(ValueLearner):
         """Go back to the state of a `copy` made earlier. That takes its teammates' tables back."""
         self._require_compatible([earlier])
         table, n_features = self._table, earlier._table.n_features
-        self._require_teams_features(n_features)
+        self._require_teams_features(n_features, table)
         super().restore(earlier)
         if n_features or not (table.has_mates or table.rows is not None):
             table.assign(earlier._table)
@@ -180,14 +180,29 @@ class TableLearner(ValueLearner):
 
     def to_data(self) -> dict[str, Any]:
         """Describe all that the learner knows in what JSON can hold."""
-        return super().to_data() | self._table.describe()
+        return super().to_data() | {SHARED: self._table.describe()}
+
+    def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
+        """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
+        table, shared = self._table, data.get(SHARED, data)  # format 1 has it at the top
+        if data["learner"] != self._kind or not (table.n_features and table.has_entries_of(shared)):
+            super().load_data(data | {SHARED: shared}, whole=whole)
+            return
+        # A teammate has loaded the entries, which would take too long for each of a large team.
+        self._table = self._new_table(table.n_features)
+        try:
+            self._require_teams_features(len(data["features"]), table)
+            super().load_data(data | {SHARED: shared | {"entries": ""}}, whole=whole)
+            table.take_all_but_entries(self._table)
+        finally:
+            self._table = table
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.size} entries, {self._n_actions} actions>"
 
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         super()._read(data, whole)
-        self._table.read(data, whole)
+        self._table.read(data[SHARED], whole)
         if self._block["pending_keys"].max() >= self._capacity:
             raise ValueError("its tables have a value that is out of range.")
 
@@ -232,13 +247,14 @@ class TableLearner(ValueLearner):
 
     def _allocate(self, features: tuple[str, ...], seed: int) -> None:
         """Make a new block, and a table too unless a teammate has made it."""
-        self._require_teams_features(len(features))
+        self._require_teams_features(len(features), self._table)
         if features and self._table.has_mates and not self._table.n_features:
             self._table.assign(self._new_table(len(features)))
         super()._allocate(features, seed)
 
-    def _require_teams_features(self, count: int) -> None:
-        known = self._table.n_features if self._table.has_mates else 0
+    @staticmethod
+    def _require_teams_features(count: int, table: Table) -> None:
+        known = table.n_features if table.has_mates else 0
         if known and count and known != count:
             raise ValueError(f"Its teammates have {known} features, and it has {count}.")
 
@@ -268,3 +284,14 @@ class TableLearner(ValueLearner):
         for tiling, amount in zip(self._tilings(len(self._features)), amounts, strict=True):
             parts[tiles.name_of(tiling, self._features)] += amount
         return dict(parts)
+
+
+def backup_of(learner: Any, tables: dict[Table, Table]) -> Any:
+    """Return a copy of any learner, only to restore. ``tables`` lets a team's be copied once."""
+    if type(learner) is not TableLearner:
+        return learner.copy()
+    twin = ValueLearner.copy(learner)
+    if learner._table not in tables:
+        tables[learner._table] = learner._table.copy()
+    twin._table = tables[learner._table]
+    return twin

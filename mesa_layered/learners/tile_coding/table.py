@@ -52,19 +52,26 @@ class Table(Block):
         has_mates: Whether a team shares the table.
     """
 
-    __slots__ = ("has_mates",)
+    __slots__ = ("_packed", "has_mates")
+
+    _packed: tuple[int, str] | None  # a round, and the entries then, which all teammates save
 
     def __init__(self, n_features: int, tilings: list[tuple[int, int]], capacity: int) -> None:
         shapes = {"feature_stats": n_features, "tilings": len(tilings), "slots": _FIRST_SLOTS}
         super().__init__(_TABLE, queue=(QUEUE, len(tilings)), **shapes)
         self["capacity"], self["tilings"] = capacity, tilings
-        self.has_mates = False
+        self.has_mates, self._packed = False, None
 
     def copy(self) -> Self:
         """Return a table with the same content, which no team shares."""
         twin = super().copy()
-        twin.has_mates = False
+        twin.has_mates, twin._packed = False, None
         return twin
+
+    def assign(self, other: Block) -> None:
+        """Take on the content of another table."""
+        super().assign(other)
+        self._packed = None
 
     @property
     def n_features(self) -> int:
@@ -77,13 +84,17 @@ class Table(Block):
 
     def describe(self) -> dict[str, Any]:
         """Describe the table in what JSON can hold. The entries are packed, in base 64."""
-        slots = self["slots"][self["slots"]["weight"] != 0]
-        entries = np.rec.fromarrays([slots["key"] & ~_OCCUPIED, slots["weight"]], _SAVED_ENTRY)
-        entries.sort(order="key")
-        return {
-            "tables": self.to_data({**_KNOWLEDGE, **_PROGRESS}),
-            "entries": base64.b64encode(entries).decode(),
-        }
+        return {"tables": self.to_data({**_KNOWLEDGE, **_PROGRESS}), "entries": self._pack()}
+
+    def has_entries_of(self, data: Mapping[str, Any]) -> bool:
+        """Tell whether a team's table holds the entries that `describe` returned."""
+        return self.has_mates and self._pack() == data["entries"]
+
+    def take_all_but_entries(self, other: "Table") -> None:
+        """Take on the rest of what `describe` would return for another table."""
+        self._packed = int(other["round"]), self._pack()
+        for name in (*_KNOWLEDGE.values(), *_PROGRESS.values()):
+            self[name] = other[name]
 
     def read(self, data: Mapping[str, Any], whole: bool) -> None:
         """Fill a new table from what `describe` returned."""
@@ -98,6 +109,15 @@ class Table(Block):
             raise ValueError("its tables have a value that is out of range.")
         self.grow_to("slots", 2 * min(len(entries), int(self["capacity"])))
         _set_weights(self.memory, entries["key"].astype("u8"), entries["weight"].astype("f8"))
+
+    def _pack(self) -> str:
+        if self._packed and self._packed[0] == self["round"]:  # weights change between rounds
+            return self._packed[1]
+        slots = self["slots"][self["slots"]["weight"] != 0]
+        entries = np.rec.fromarrays([slots["key"] & ~_OCCUPIED, slots["weight"]], _SAVED_ENTRY)
+        text = base64.b64encode(entries[entries["key"].argsort()].tobytes()).decode()
+        self._packed = (int(self["round"]), text) if self.has_mates else None
+        return text
 
 
 @kernel
