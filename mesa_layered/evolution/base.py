@@ -1,10 +1,11 @@
 """What `Hooks` knows of a genetic algorithm (GA)."""
 
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, Self
 
 import mesa
 import numpy as np
 
+from mesa_layered._core.copying import deepcopy_with_functions
 from mesa_layered._core.kernels import Floats
 from mesa_layered._core.population import Population
 from mesa_layered.evolution.lives import Lives
@@ -47,3 +48,6 @@ class GeneticAlgorithm:
     ) -> Generation | None:
         """Do the GA's work once. If that ends a generation, return what happened in it."""
         raise NotImplementedError
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return deepcopy_with_functions(self, vars(self).values(), memo)

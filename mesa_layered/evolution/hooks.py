@@ -1,13 +1,14 @@
 """Running GAs and other functions at their times, from a model's own ``step``."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import mesa
 import numpy as np
 import pandas as pd
 
 from mesa_layered._core import checks
+from mesa_layered._core.copying import deepcopy_with_functions
 from mesa_layered._core.streams import draw_seed
 from mesa_layered._core.supervision import current_supervisor
 from mesa_layered.evolution.base import Generation, GeneticAlgorithm
@@ -131,6 +132,10 @@ class Hooks:
         self.steps += steps
         if self.steps >= self._next_look or besides is not self._looked_besides:
             self._run_due(besides)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        functions = [hook for hook, _ in self.timetable] + [x for x, _ in self._recorders]
+        return deepcopy_with_functions(self, functions, memo)
 
     def _run_due(self, besides: GeneticAlgorithm | None) -> None:
         self._next_look, self._looked_besides = self.steps + self.quiet_steps(besides), besides

@@ -92,9 +92,9 @@ class OuterGA(GeneticAlgorithm):
         learners = dict(zip(everyone, learners_in(everyone, self.learner), strict=True))
         require_members(learners.values(), "tally", "frozen")
         if self.grace or self.fitness is None:
-            lives.note({agent.unique_id: x.tally for agent, x in learners.items()}, self.grace)
+            lives.note(learners, self.grace)
         measured = self._measure(list(learners), lives)
-        grown = [not self.grace or lives.is_adult(x.unique_id, self.grace) for x in learners]
+        grown = [not self.grace or lives.is_adult(x, self.grace) for x in learners]
         agents, fitness = list(itertools.compress(learners, grown)), measured[grown]
         if len(agents) < 2:
             return Generation(measured)
@@ -113,7 +113,7 @@ class OuterGA(GeneticAlgorithm):
             self._give_birth(child, [elders[parent] for parent in family], rng)
             if child.tally.births == births:
                 seeded.append(child.size)
-            lives.begin(agent.unique_id, child.tally)
+            lives.begin(agent, child)
             if self.on_birth is not None:
                 self.on_birth(agent)
         return Generation(measured, _ids(replaced), tuple(map(_ids, families)), tuple(seeded))
