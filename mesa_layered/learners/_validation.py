@@ -67,11 +67,40 @@ def require_alike(family: Sequence[tuple[int, tuple[str, ...]]]) -> None:
         raise ValueError(f"Parents and child must name their features alike, got {sorted(named)}.")
 
 
+def plain_heading(heading: object) -> str:
+    """Return a heading without what a spreadsheet or a typist adds: case, spaces and a BOM."""
+    return " ".join(str(heading).replace("\ufeff", "").replace("_", " ").split()).casefold()
+
+
+def find_features(headings: list[Any], features: Sequence[str]) -> list[int] | None:
+    """Return the place of each feature among some headings, or None if they name no feature.
+
+    Raises:
+        ValueError: They name only some of the features, or one of them twice.
+    """
+    if headings == list(features):
+        return None
+    plain, found = [*map(plain_heading, headings)], []
+    for name in features:
+        among, wanted = (headings, name) if name in headings else (plain, plain_heading(name))
+        found.append([place for place, heading in enumerate(among) if heading == wanted])
+    if not any(found):
+        return None
+    places = [place for matches in found for place in matches[:1]]
+    if {*map(len, found)} != {1} or len(set(places)) < len(places):
+        if tuple(features) == numbered(len(features)):  # the user has not named them
+            return None
+        raise ValueError(
+            f"The headings {headings} must name each of the features {tuple(features)} once."
+        )
+    return places
+
+
 def as_values(situation: object, features: Sequence[str] | None) -> Sequence[Any]:
     """Return the values of any ordered collection, as yet unchecked."""
     if isinstance(situation, pd.Series | pd.DataFrame):
-        by_name = features and {*situation.axes[-1]} == {*features}
-        situation = (situation[list(features or ())] if by_name else situation).to_numpy()
+        places = find_features(list(situation.axes[-1]), features or ())
+        situation = situation.to_numpy()[..., slice(None) if places is None else places]
     if isinstance(situation, np.ndarray):
         situation = situation.tolist()
     if isinstance(situation, list):

@@ -6,7 +6,7 @@ import contextlib
 import copy
 import itertools
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -31,16 +31,17 @@ def act_all(
 
     Args:
         agents: An ``AgentSet``, or any agents.
-        situations: One for each agent: a table, or a generator, which saves memory and time.
+        situations: One for each agent: a table, a generator, or a dict by agent or ``unique_id``.
         learner: The attribute in which an agent keeps its learner.
     """
     agents = list(agents)
     learners = learners_in(agents, learner)
+    situations = _in_order_of(agents, "situations", situations)
     if isinstance(situations, pd.DataFrame):
-        situations = as_values(situations, getattr(learners[0], "features", ()) if learners else ())
+        situations = _rows_by_name(_one_each("situations", situations, learners), learners)
     if can_batch(learners) and learners[0].features and not learners[0]._per_action:
         prepare_all(learners)
-        rows = _one_each("situations", _as_table(situations, learners[0].features), learners)
+        rows = _one_each("situations", _as_table(situations, learners), learners)
         _require_finite(rows, agents, learners[0].features)
         batch, actions = batch_of(learners), np.empty(len(learners), np.int64)
         _act_each(batch.pool, rows, actions)
@@ -66,12 +67,13 @@ def reward_all(
 ) -> None:
     """Reward the agents that acted, each with its own amount and ``last`` or all with the same.
 
+    ``amounts`` and ``last`` can also be dicts by agent or by ``unique_id``.
     If one learner refuses, the error names its agent, and those before it keep their rewards.
     """
     agents = list(agents)
     learners = learners_in(agents, learner)
-    amounts = _spread("amounts", amounts, learners)
-    lasts, done = _spread("values of last", last, learners), 0
+    amounts = _spread("amounts", amounts, agents)
+    lasts, done = _spread("values of last", last, agents), 0
     if can_batch(learners):
         batch = batch_of(learners)
         with contextlib.suppress(TypeError, OverflowError):  # the learner itself names the fault
@@ -99,11 +101,42 @@ def _require_finite(rows: Floats, agents: list[Any], features: tuple[str, ...]) 
             raise _blamed(error, agents, row) from None
 
 
-def _spread(name: str, values: Any, learners: list[Any]) -> Any:
-    """Return a value for each learner, from one for each or from one for all."""
+def _spread(name: str, values: Any, agents: list[Any]) -> Any:
+    """Return a value for each agent, from one for each or from one for all."""
     if np.isscalar(values):
-        return np.full(len(learners), values) if len(learners) > _FEW else [values] * len(learners)
-    return _one_each(name, values if isinstance(values, np.ndarray) else list(values), learners)
+        return np.full(len(agents), values) if len(agents) > _FEW else [values] * len(agents)
+    values = _in_order_of(agents, name, values)
+    return _one_each(name, values if isinstance(values, np.ndarray) else list(values), agents)
+
+
+def _in_order_of(agents: list[Any], name: str, values: Any) -> Any:
+    """Put the values of a dict, or of a table with ids as its index, in the order of the agents."""
+    if isinstance(values, Set):
+        raise TypeError(f"The {name} must be in the order of the agents, and a set has none.")
+    if isinstance(values, pd.Series | pd.DataFrame):
+        ids: Any = [getattr(agent, "unique_id", None) for agent in agents]
+        index = values.index
+        is_by_id = (
+            not index.equals(pd.RangeIndex(len(index))) and index.is_unique and {*ids} <= {*index}
+        )
+        return values.loc[ids] if is_by_id else values
+    if not isinstance(values, Mapping):
+        return values
+    keys = [x if x in values else getattr(x, "unique_id", None) for x in agents]
+    for agent, key in zip(agents, keys, strict=True):
+        if key not in values:
+            raise ValueError(
+                f"The dict of {name} has nothing for {type(agent).__name__} {key}. "
+                "Its keys must be the agents or their unique_id."
+            )
+    return [values[key] for key in keys]
+
+
+def _rows_by_name(table: pd.DataFrame, learners: list[Any]) -> list[Any]:
+    """Return each learner's row of a table, in the order of its own features."""
+    features = [tuple(getattr(learner, "features", ())) for learner in learners]
+    rows = {names: as_values(table, names) for names in set(features)}
+    return [rows[names][row] for row, names in enumerate(features)]
 
 
 def _blamed(error: Exception, agents: list[Any], row: int) -> Exception:
@@ -118,8 +151,9 @@ def _one_each(name: str, values: Any, learners: list[Any]) -> Any:
     return values
 
 
-def _as_table(situations: Iterable[Any], features: tuple[str, ...]) -> Floats:
+def _as_table(situations: Iterable[Any], learners: list[Any]) -> Floats:
     """Return a row for each situation, or raise what ``act`` would."""
+    features = learners[0].features
     if (
         isinstance(situations, np.ndarray)
         and situations.dtype.kind in "biuf"
@@ -127,20 +161,27 @@ def _as_table(situations: Iterable[Any], features: tuple[str, ...]) -> Floats:
     ):
         table = np.array(situations, np.float64, order="C")
     else:
-        table = np.frombuffer(_packed(situations, features)).reshape(-1, len(features))
+        table = np.frombuffer(_packed(situations, learners)).reshape(-1, len(features))
     return table
 
 
-def _packed(situations: Iterable[Any], features: tuple[str, ...]) -> bytearray:
+def _packed(situations: Iterable[Any], learners: list[Any]) -> bytearray:
     """Put situations end to end, with no Python code running for each plain one."""
-    pack, packed = struct.Struct(f"{len(features)}d").pack, bytearray()
+    features = learners[0].features
+    layout, packed = struct.Struct(f"{len(features)}d"), bytearray()
     latest: collections.deque[Any] = collections.deque(maxlen=1)
     try:
         for kind, group in itertools.groupby(situations, type):
             rows = group
             if kind not in (list, tuple):
-                rows = (as_values(row, features) for row in rows)
-            packed += b"".join(itertools.starmap(pack, itertools.filterfalse(latest.append, rows)))
+                # Each learner reads a Series by its own names. Any surplus rows are only counted.
+                later = itertools.islice(learners, len(packed) // layout.size, None)
+                owners = itertools.chain(later, itertools.repeat(learners[0]))
+                rows = (
+                    as_values(x, owner.features) for x, owner in zip(rows, owners, strict=False)
+                )
+            noted = itertools.filterfalse(latest.append, rows)  # it keeps each row for the error
+            packed += b"".join(itertools.starmap(layout.pack, noted))
     except (struct.error, OverflowError):
         for row in latest:
             check_situation(row, features)

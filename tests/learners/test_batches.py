@@ -146,3 +146,42 @@ def test_each_agent_has_its_own_last_and_a_newborn_is_named(count):
     newborn = Carrier(model, agents[0].learner.offspring())
     with pytest.raises(ValueError, match=f"Carrier {newborn.unique_id}, in row {count}.*newborn"):
         reward_all(model.agents, 1)
+
+
+@pytest.mark.parametrize("count", [5, COUNT])
+@pytest.mark.parametrize("form", ["by id", "by agent", "pandas"])
+def test_values_by_id_or_by_agent_reach_their_own_agents(count, form):
+    agents = crowd()[1][:count]
+
+    def keyed(value_of):
+        values = {x if form == "by agent" else x.unique_id: value_of(x) for x in agents[::-1]}
+        if form != "pandas":
+            return values
+        is_table = isinstance(value_of(agents[0]), list)
+        return pd.DataFrame.from_dict(values, "index") if is_table else pd.Series(values)
+
+    act_all(agents, keyed(lambda agent: [agent.energy, 0]))
+    reward_all(agents, keyed(lambda agent: -agent.energy), last=keyed(lambda agent: False))
+    decisions = [agent.learner.explain() for agent in agents]
+    assert [(x.situation[0], x.reward) for x in decisions] == [(n, -n) for n in range(count)]
+
+
+def test_a_dict_with_other_keys_and_a_set_are_refused():
+    agents = crowd()[1][:2]
+    act_all(agents, SITUATIONS[0, :2])
+    with pytest.raises(ValueError, match="nothing for Carrier 1"):
+        reward_all(agents, {"agent_0": 1, "agent_1": 2})
+    with pytest.raises(TypeError, match="a set has none"):
+        reward_all(agents, {1, 2})
+
+
+@pytest.mark.parametrize("count", [4, COUNT])
+@pytest.mark.parametrize("as_series", [False, True])
+def test_each_learner_reads_a_table_by_its_own_names(count, as_series):
+    orders = [["wind", "air warmth"], ["air warmth", "wind"]] * (count // 2)
+    _, agents = model_with(*(CaseLearner(2, rng=0, features=names) for names in orders))
+    table = pd.DataFrame({"name": "Ann", " Air_Warmth": [20.0] * count, "WIND": 1.0})
+    act_all(agents, (row for _, row in table.iterrows()) if as_series else table)
+    assert [x.learner.explain().situation for x in agents] == [(1, 20), (20, 1)] * (count // 2)
+    with pytest.raises(ValueError, match="must name each of the features"):
+        agents[0].learner.act(pd.Series({"warmth": 20, "wind": 1}))

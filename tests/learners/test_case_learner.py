@@ -320,3 +320,9 @@ def test_a_case_that_waits_for_what_it_leads_to_survives_saving():
     resumed.load_data(learner.to_data(), whole=True)
     resumed.act([0])
     assert resumed.cases["fitness"].tolist() == [3]
+
+
+def test_headings_match_features_whatever_their_case_and_spaces():
+    learner = CaseLearner(2, rng=0, features=["wind speed", "Warmth"])
+    learner.seed(pd.DataFrame({"\ufeffwarmth ": [20], " Wind  Speed": [1], "ACTION": [1]}))
+    assert learner.cases.iloc[0, :3].to_dict() == {"wind speed": 1, "Warmth": 20, "action": 1}

@@ -11,7 +11,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mesa_layered._core.kernels import Floats
-from mesa_layered.learners._validation import CASE_COLUMNS, LARGEST, feature_names, numbered
+from mesa_layered.learners._validation import (
+    CASE_COLUMNS,
+    LARGEST,
+    feature_names,
+    numbered,
+    plain_heading,
+)
 
 
 class Case(NamedTuple):
@@ -78,10 +84,12 @@ def read_table(
 
 def _tidy_columns(frame: pd.DataFrame, features: Sequence[str]) -> pd.DataFrame:
     """Undo what a trip through a spreadsheet or a CSV file does to the headings of cases."""
+    known = {plain_heading(name): name for name in (*features, *CASE_COLUMNS)}
 
     def tidy(heading: object) -> str:
-        plain = str(heading).strip().lower()
-        return plain if plain in CASE_COLUMNS and heading not in features else str(heading)
+        if heading in features:
+            return str(heading)
+        return known.get(plain_heading(heading), str(heading).replace("\ufeff", "").strip())
 
     return frame.rename(columns=tidy).drop(columns="Unnamed: 0", errors="ignore")
 
@@ -141,6 +149,8 @@ class Reason(IntEnum):
     """The learner was frozen and had no cases."""
     BLENDED = 5
     """The fuzzy cases around the situation favoured it."""
+    RANDOM = 6
+    """It was drawn at random, to see whether the world has changed."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -187,6 +197,8 @@ class CaseDecision:
             return f"the cases around it expected {votes} of the actions; {nearest}"
         if self.reason is Reason.NEW:
             return f"a new case, since {nearest}, beyond its threshold of {self.threshold:.3g}"
+        if self.reason is Reason.RANDOM:
+            return f"{nearest}, but this action was drawn at random, to notice any change"
         if self.reason is Reason.EXPLORED:
             return f"{nearest}, but this action had been tried less there"
         if math.isfinite(self.threshold):
