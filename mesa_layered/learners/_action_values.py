@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from mesa_layered._core.kernels import Record, Records, Vector, kernel
+from mesa_layered._core.kernels import Record, Vector, kernel
 from mesa_layered._core.layouts import Array
 from mesa_layered._core.streams import scramble
 from mesa_layered.learners._rewards import LEARNER_FIELDS, expect_reward
-from mesa_layered.learners._running_stats import observe
+from mesa_layered.learners._running_stats import (
+    observe_winsorized,
+    restart_if_outdated,
+    sample_situation,
+)
 from mesa_layered.learners._validation import is_valid_situation
 
 VALUE_MEMBERS: dict[str, Any] = LEARNER_FIELDS | {
@@ -22,8 +26,8 @@ VALUE_MEMBERS: dict[str, Any] = LEARNER_FIELDS | {
 }
 """What the block of such a learner starts with. It describes the last decision."""
 
-# The unit of each feature is then fixed, since what was learned in it would lose its meaning.
-_SITUATIONS_FOR_STATISTICS = 200
+# What is learned depends on the scales, so after so many situations they change only if they must.
+_FIXED_AFTER = 200
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,11 +79,30 @@ def begin_decision(learner: Record, situation: Vector) -> bool:
 
 
 @kernel
-def update_feature_statistics(stats: Records, situation: Vector) -> None:
-    """Add a situation, or each of its rows, to the moments of the features while they are young."""
-    if stats[0].count < _SITUATIONS_FOR_STATISTICS:
+def update_feature_statistics(owner: Record, situation: Vector) -> bool:
+    """Add a situation, or each of its rows, to young statistics, and perhaps to the sample.
+
+    Returns:
+        Whether the sample is full, so that it is time for `rescale_feature`.
+    """
+    stats = owner.feature_stats
+    if owner.sampler.situations < _FIXED_AFTER:
         for index in range(len(situation)):
-            observe(stats[index % len(stats)], situation[index], 1.0)
+            if stats[index % len(stats)].count < _FIXED_AFTER:
+                observe_winsorized(stats[index % len(stats)], situation[index])
+    return sample_situation(owner, situation)
+
+
+@kernel
+def rescale_feature(owner: Record, feature: int, shift: float) -> bool:
+    """Give a feature a new scale if its sample clearly calls for that. Return whether it did."""
+    stats = owner.feature_stats[feature]
+    is_young = owner.sampler.situations < _FIXED_AFTER
+    shrinkage, count = (3.0, min(stats.count, 50.0)) if is_young else (8.0, float(_FIXED_AFTER))
+    is_new = restart_if_outdated(stats, owner.feature_samples[feature], shrinkage, shift, count)
+    if is_new:
+        owner.sampler.restarts += 1
+    return is_new
 
 
 @kernel

@@ -1,9 +1,10 @@
 """The checks that every learner passes, for yours too."""
 
+import copy
 import json
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,30 @@ from mesa_layered.learners.base import missing_members
 MakeLearner = Callable[[int], Any]
 
 _ACTIONS = 3
+_GOOD = 0.6  # a share of right actions
 
 
-def check_learner(make: MakeLearner, *, steps: int = 5000) -> None:
+class _Change(NamedTuple):
+    """A change of the easy task. Each function also takes the step, counted from the change."""
+
+    best: Callable[[int, int], int] = lambda step, action: action
+    seen: Callable[[int, float], float] = lambda step, value: value
+    paid: Callable[[int, float], float] = lambda step, reward: reward
+
+
+_CHANGES = {
+    "a change of the best action": _Change(best=lambda t, a: (a + 1) % _ACTIONS if t >= 0 else a),
+    "a feature that starts at 0": _Change(seen=lambda t, x: x / 100 if t >= 0 else 0.0),
+    "a feature that grows a thousandfold": _Change(seen=lambda t, x: 1000 * x if t >= 0 else x),
+    "a feature that moves far away": _Change(seen=lambda t, x: x + 50 if t >= 0 else x),
+    "one wild feature": _Change(seen=lambda t, x: 1e9 if t == 0 else x),
+    "rewards that rise steadily": _Change(paid=lambda t, r: r + t / 1000),
+    "rewards that all fall at once": _Change(paid=lambda t, r: r - 100 if t >= 0 else r),
+    "one wild reward": _Change(paid=lambda t, r: -1e6 if t == 0 else r),
+}
+
+
+def check_learner(make: MakeLearner, *, steps: int = 5000, changing_world: bool = False) -> None:
     """Raise an `AssertionError` that names the first promise of `Learner` that is broken.
 
     Examples:
@@ -24,6 +46,8 @@ def check_learner(make: MakeLearner, *, steps: int = 5000) -> None:
     Args:
         make: Given a seed, returns a new learner for 3 actions and situations of 2 numbers.
         steps: How many decisions it may take to learn an easy task.
+        changing_world: Whether it must also recover from drift and from outliers, within twice
+            as many decisions.
     """
     missing = missing_members(make(0))
     _require(not missing, f"have {', '.join(missing)}, which a subclass of BaseLearner gets")
@@ -34,6 +58,9 @@ def check_learner(make: MakeLearner, *, steps: int = 5000) -> None:
     _check_freezing(trained)
     _check_copies(trained, make)
     _check_births(trained, make)
+    if changing_world:
+        for name, change in _CHANGES.items():
+            _require(_skill_after(change, make(1), steps) > _GOOD, f"recover from {name}")
 
 
 def _require(holds: object, promise: str) -> None:
@@ -55,6 +82,16 @@ def _skill(learner: Any) -> float:
     twin.frozen = True
     right = (_ACTIONS * np.random.default_rng(1).random((300, 2))[:, 0]).astype(int)
     return float(np.mean(_live(twin, 300, seed=1) == right))
+
+
+def _skill_after(change: _Change, learner: Any, steps: int) -> float:
+    """Return the share of right actions at the end of a life in which the task changes."""
+    situations, right = np.random.default_rng(0).random((steps // 5 + 2 * steps, 2)).tolist(), []
+    for step, (x, y) in enumerate(situations, -(steps // 5)):
+        action = learner.act([change.seen(step, x), y])
+        right.append(action == change.best(step, int(_ACTIONS * x)))
+        learner.reward(change.paid(step, float(right[-1])))
+    return float(np.mean(right[-steps // 5 :]))
 
 
 def _refuses(call: Callable[..., object], *arguments: object) -> bool:
@@ -92,7 +129,7 @@ def _check_refusals(make: MakeLearner) -> None:
 
 
 def _check_freezing(trained: Any) -> None:
-    _require(_skill(trained) > 0.6, "be right 60% of the time in an easy task, where luck is 33%")
+    _require(_skill(trained) > _GOOD, "be right 60% of the time in an easy task, where luck is 33%")
     learner, twin = trained.copy(), trained.copy()
     learner.frozen = True
     _live(learner, 100, seed=2)
@@ -104,6 +141,8 @@ def _check_copies(trained: Any, make: MakeLearner) -> None:
     data, learner = trained.to_data(), trained.copy()
     future = _live(learner, 300)
     _require(trained.to_data() == data, "share nothing with its copy()")
+    _require(_live(copy.deepcopy(trained), 300) == future, "go on alike after copy.deepcopy()")
+    _require(trained.to_data() == data, "share nothing with a deep copy")
     learner.restore(trained)
     _require(_live(learner, 300) == future, "go back to a copy with restore()")
 

@@ -42,7 +42,7 @@ def live(learner, steps, reward_scale=1.0, feature_scale=1.0):
 
 
 def test_each_learner_keeps_every_promise(make):
-    check_learner(make)
+    check_learner(make, changing_world=True)
 
 
 def test_units_make_no_difference(make):
@@ -81,6 +81,17 @@ def test_the_check_names_a_broken_promise(method, fault, promise):
     broken = type("Broken", (CaseLearner,), {method: fault})
     with pytest.raises(AssertionError, match=promise):
         check_learner(lambda seed: broken(3, rng=seed), steps=500)
+
+
+def test_the_check_names_a_change_that_a_learner_does_not_survive():
+    class Rounding(CaseLearner):
+        def act(self, situation):
+            is_tiny = isinstance(situation, list) and 0 < situation[0] < 0.01
+            return super().act([0, situation[1]] if is_tiny else situation)
+
+    check_learner(lambda seed: Rounding(3, rng=seed))
+    with pytest.raises(AssertionError, match="recover from a feature that starts at 0"):
+        check_learner(lambda seed: Rounding(3, rng=seed), changing_world=True)
 
 
 def test_a_learner_of_another_kind_or_shape_is_refused():

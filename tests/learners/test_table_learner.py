@@ -30,7 +30,6 @@ def episode(learner, *steps):
 def test_errors_are_corrected_as_worked_by_hand():
     learner = labelled()
     episode(learner, ([1, 2], 0), ([3, 4], 8))
-    episode(learner, ([5, 6], 0))  # a round is corrected when the next begins
     assert (value(learner, [1, 2]), value(learner, [3, 4])) == (0, pytest.approx(4))
     assert value(learner, [4, 9]) == pytest.approx(2)  # a label is one entry, wherever it stands
     episode(learner, ([1, 2], 1), ([3, 4], 8))
@@ -39,8 +38,7 @@ def test_errors_are_corrected_as_worked_by_hand():
 
 def test_labels_of_two_features_have_their_own_tables_unless_shared():
     learner = TableLearner(1, rng=0, labels=True, preset=STEADY)
-    for _ in range(2):
-        episode(learner, ([0, 1], 8))
+    episode(learner, ([0, 1], 8))
     assert (value(learner, [0, 1]), value(learner, [1, 0])) == (pytest.approx(4), 0)
 
 
@@ -92,7 +90,6 @@ def test_the_step_halves_at_its_half_life():
     for _ in range(100):
         episode(learner, ([7, 8], 0))
     episode(learner, ([1, 2], 8))
-    episode(learner, ([7, 8], 0))
     assert value(learner, [1, 2]) == pytest.approx(2)
 
 
@@ -195,3 +192,61 @@ def test_a_teams_table_is_saved_once_and_reaches_every_member(tmp_path):
     load_policy(model, tmp_path / "team.json")
     assert [value(x.learner, [7, -8]) for x in agents] == [learned] * 3 != [0] * 3
     assert agents[0].learner._table is agents[2].learner._table
+
+
+@pytest.mark.parametrize(("count", "least_right"), [(1000, 1000), (3000, 1024)])
+def test_labels_share_no_entry_until_the_capacity_is_used_up(count, least_right):
+    exact = TablePreset(discount=0, step=1, exploration=0, half_life=10**15)
+    learner, twin = (TableLearner(1, rng=0, labels=True, capacity=1024, preset=exact) for _ in "ab")
+    for label in range(count):
+        episode(learner, ([label], 1 + label))
+    twin.load_data(learner.to_data())
+    values = [value(learner, [label]) for label in range(count)]
+    assert values[:least_right] == pytest.approx(range(1, 1 + least_right))
+    assert values[-1] == pytest.approx(count)
+    assert values == [value(twin, [label]) for label in range(count)]
+
+
+@pytest.mark.parametrize("unit", [1, 1e-94, 1e94])
+def test_neighbouring_whole_numbers_are_told_apart_in_any_unit_of_reward(unit):
+    learner = TableLearner(3, rng=0, preset=TablePreset(discount=0, exploration=0.5))
+    for state in np.random.default_rng(0).integers(100, size=20_000).tolist():
+        learner.reward(unit * (learner.act([state]) == state % 3))
+    learner.frozen = True
+    assert [learner.act([state]) for state in range(100)] == [state % 3 for state in range(100)]
+    choice = learner.explain()
+    assert sum(choice.parts.values()) == pytest.approx(choice.values[choice.action], abs=0)
+    assert "this very situation" in choice.parts
+
+
+def test_explain_shows_the_values_after_every_update_so_far():
+    learner, seen = labelled(), []
+    for _ in range(3):
+        learner.act([1, 2])
+        seen.append(learner.explain().values[0])
+        learner.reward(8)
+    assert seen == pytest.approx([0, 4, 4 + 0.5 * (8 + 0.5 * 4 - 4)])
+
+
+@pytest.mark.parametrize("discount", [0.9, 0.99])
+def test_the_cliff_walk_is_solved_from_x_and_y(discount):
+    def walk(learner):
+        x = y = 0
+        for count in range(1, 201):
+            dx, dy = [(0, 1), (1, 0), (0, -1), (-1, 0)][learner.act([x, y])]
+            x, y = min(9, max(0, x + dx)), min(4, max(0, y + dy))
+            fell, is_home = y == 0 and 0 < x < 9, (x, y) == (9, 0)
+            learner.reward(-100 if fell else -1, last=is_home or count == 200)
+            if is_home:
+                break
+            x = 0 if fell else x
+        return count
+
+    lengths = []
+    for seed in range(10):
+        learner = TableLearner(4, rng=seed, preset=TablePreset(discount=discount))
+        for _ in range(400):
+            walk(learner)
+        learner.frozen = True
+        lengths.append(walk(learner))
+    assert sorted(lengths)[8] <= 15  # the shortest way takes 11

@@ -25,7 +25,7 @@ from mesa_layered.learners.case_based.cases import (
     read_table,
     to_frame,
 )
-from mesa_layered.learners.case_based.maintenance import adopt, clear, copy_cases
+from mesa_layered.learners.case_based.maintenance import adopt, copy_cases
 from mesa_layered.learners.case_based.presets import PRESETS, FuzzyPreset, Preset, as_preset
 from mesa_layered.learners.case_based.serialization import base_from_data, describe
 from mesa_layered.learners.case_based.storage import (
@@ -38,6 +38,18 @@ from mesa_layered.learners.case_based.storage import (
 
 MAX_ACTIONS = 10_000
 MAX_CAP = 100_000
+
+_FORGOTTEN = (
+    "n_cases",
+    "n_situations",
+    "has_pending_update",
+    "reward_stats",
+    "error_stats",
+    "feature_stats",
+    "sampler",
+    "outliers",
+    "drift",
+)
 
 _rules = unchecked_kernels(rules, "act", "reward")
 
@@ -258,7 +270,9 @@ class CaseLearner(RecordLearner):
         self._restart([cases for cases in heritage if cases is not None], inherited=bool(parents))
 
     def _restart(self, parts: list[Cases], *, inherited: bool) -> None:
-        clear(self._block.memory)
+        for name in _FORGOTTEN:
+            self._block[name] = 0
+        self._block["fired"] = NO_CASE  # a reward that is still due is accepted, and goes to none
         if self._features and (parts or inherited):
             self._adopt(join(parts or [self.arrays()]), inherited=inherited)
         self._innate = self.arrays() if parts else None

@@ -4,14 +4,13 @@ import numpy as np
 
 from mesa_layered._core.kernels import Floats, Memory, Record, Records, Vector, kernel
 from mesa_layered._core.streams import uniform
-from mesa_layered.learners._running_stats import observe
+from mesa_layered.learners._running_stats import observe, spread
 from mesa_layered.learners.case_based.storage import (
     NO_CASE,
     add_case,
     add_situation,
     is_stored_at,
     nearest_situation,
-    observe_situation,
     open_case_base,
     remove_case,
     rival_with,
@@ -77,14 +76,18 @@ def _rate(base: Record, worth: Floats) -> None:
 
     Culling by fitness forgets every situation in which even the best action pays badly.
     """
+    scale = spread(base.reward_stats)
     for index in range(base.n_cases):
         case = base.cases[index]
         if not base.settings.adaptive:
             worth[index] = case.fitness
         elif base.fittest[case.situation] == index:
             worth[index] = 1.01 * base.visits[case.situation]  # outlasts its rivals
+        elif case.uses:  # of one situation's rivals, the least fit goes first
+            gap = base.cases[base.fittest[case.situation]].fitness - case.fitness
+            worth[index] = base.visits[case.situation] * (1 - 0.01 * gap / (gap + scale))
         else:
-            worth[index] = base.visits[case.situation] if case.uses else -1.0
+            worth[index] = -1.0
     if base.fired != NO_CASE:
         worth[base.fired] = np.inf
 
@@ -126,17 +129,6 @@ def copy_cases(
 
 
 @kernel
-def clear(memory: Memory) -> None:
-    """Drop every case. A reward that is still due is accepted later, and goes to none."""
-    base = open_case_base(memory)
-    base.n_cases, base.n_situations, base.fired, base.has_pending_update = 0, 0, NO_CASE, False
-    for moments in (base.reward_stats, base.error_stats):
-        moments.count = moments.mean = moments.squares = 0.0
-    for moments in base.feature_stats:
-        moments.count = moments.mean = moments.squares = 0.0
-
-
-@kernel
 def adopt(
     memory: Memory,
     situations: Floats,
@@ -163,7 +155,9 @@ def adopt(
         case = insert_case(base, situations[index], actions[index], fitness, uses)
         if settings.adaptive:
             base.visits[base.cases[case].situation] += max(min(uses, settings.memory), 1)
-            observe_situation(base, situations[index], max(uses, 1))
+            base.sampler.situations += max(uses, 1)
+            for feature, value in enumerate(situations[index]):
+                observe(base.feature_stats[feature], value, max(uses, 1))
             if uses:
                 observe(base.reward_stats, fitness, uses)
     if inherited:

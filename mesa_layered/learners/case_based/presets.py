@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from mesa_layered._core import checks
 
@@ -17,6 +17,7 @@ class AdaptivePreset:
         growth: The growth of the insertion budget, from 0. Decision ``t`` adds ``growth / sqrt(t)``
             to the number of new situations that may be stored.
         exploration: The exploration coefficient of the upper confidence bound (UCB), from 0.
+            Unless it is 0, up to 1% of the actions are also random, to notice a change.
         memory: The number of rewards, from 1, up to which a case's fitness is their mean. After
             that it is a moving average with the learning rate ``1 / memory``.
         discount: The discount factor (gamma), from 0 to 1. A case also earns this share of the best
@@ -30,6 +31,8 @@ class AdaptivePreset:
     memory: int = 100
     discount: float = 0.0
 
+    _epsilon: ClassVar[float] = 0.01
+
     def __post_init__(self) -> None:
         for name in ("threshold", "growth", "exploration"):
             checks.number(name, getattr(self, name), 0, 10**6)
@@ -42,6 +45,7 @@ class AdaptivePreset:
         untried = -math.inf
         return asdict(self) | {
             "adaptive": True,
+            "epsilon": self._epsilon if self.exploration else 0.0,
             "kept": cap * 9 // 10,
             "offspring_fitness": untried,
         }
@@ -61,6 +65,8 @@ class FuzzyPreset(AdaptivePreset):
     exploration: float = 1.0
     reach: float = 2.0
     lent: int = 20
+
+    _epsilon: ClassVar[float] = 0.003  # neighbours share what one of them finds
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -4,7 +4,8 @@ import numpy as np
 
 from mesa_layered._core.kernels import Memory, Record, Vector, kernel
 from mesa_layered._core.layouts import as_vector
-from mesa_layered._core.streams import below, scramble
+from mesa_layered._core.streams import below, scramble, uniform
+from mesa_layered.learners._outliers import clip_outlier
 from mesa_layered.learners._rewards import (
     LEARNING_REWARD,
     REFUSED,
@@ -12,9 +13,16 @@ from mesa_layered.learners._rewards import (
     expect_reward,
     take_reward,
 )
-from mesa_layered.learners._running_stats import observe
+from mesa_layered.learners._running_stats import (
+    limit_count,
+    observe,
+    observe_winsorized,
+    restart_if_outdated,
+    sample_situation,
+)
 from mesa_layered.learners._validation import LARGEST, is_valid_situation
 from mesa_layered.learners.case_based.cases import Reason
+from mesa_layered.learners.case_based.drift import follow_drift
 from mesa_layered.learners.case_based.maintenance import cull_if_full, insert_case
 from mesa_layered.learners.case_based.selection import select_fuzzy_ucb, select_ucb
 from mesa_layered.learners.case_based.storage import (
@@ -22,13 +30,17 @@ from mesa_layered.learners.case_based.storage import (
     add_case,
     add_situation,
     nearest_situation,
-    observe_situation,
     open_case_base,
     reserve_case,
     rival_with,
     search,
     set_fitness,
 )
+
+_EPSILON_STARTS_AT, _EPSILON_FALLS_FROM = 100, 5000  # decisions; it falls as 1 / sqrt(decisions)
+_INSERTION_CHANCE = 0.3
+_SHRINKAGE, _SHIFT = 3.0, 3.0  # see `restart_if_outdated`
+_REMEMBERED_REWARDS, _REMEMBERED_ERRORS = 1000.0, 300.0
 
 
 @kernel
@@ -92,15 +104,18 @@ def _decide_and_learn(base: Record, situation: Vector) -> None:
         base.fired = NO_CASE
     cull_if_full(base)
     if base.settings.adaptive:
-        observe_situation(base, situation, 1.0)
-        base.insertion_budget += base.settings.growth / np.sqrt(base.feature_stats[0].count)
+        _update_scales(base, situation)
+        base.insertion_budget += base.settings.growth / np.sqrt(base.sampler.situations)
     nearest = _retrieve(base, situation)
     last = base.last
     if base.has_pending_update:
         _apply_pending_update(base, nearest)
     last.threshold = _threshold(base, last.nearest.fitness) if nearest != NO_CASE else 0.0
 
-    if base.settings.bandwidth and nearest != NO_CASE:
+    base.drift.is_random = last.distance <= last.threshold and _explores_at_random(base)
+    if base.drift.is_random:
+        last.reason, base.fired = Reason.RANDOM, _random_rival(base, nearest)
+    elif base.settings.bandwidth and nearest != NO_CASE:
         last.reason, base.fired = Reason.BLENDED, _blended_case(base, situation, nearest)
     elif last.distance > last.threshold:
         last.reason, base.fired = Reason.NEW, _new_case(base, situation, nearest)
@@ -111,6 +126,40 @@ def _decide_and_learn(base: Record, situation: Vector) -> None:
     last.action = base.cases[base.fired].action
     base.visits[base.cases[base.fired].situation] += 1.0
     base.tally.decisions += 1
+
+
+@kernel
+def _update_scales(base: Record, situation: Vector) -> None:
+    for feature in range(len(situation)):
+        observe_winsorized(base.feature_stats[feature], situation[feature])
+    if sample_situation(base, situation):
+        for feature, stats in enumerate(base.feature_stats):
+            if restart_if_outdated(stats, base.feature_samples[feature], _SHRINKAGE, _SHIFT, 50.0):
+                base.sampler.restarts += 1
+
+
+@kernel
+def _explores_at_random(base: Record) -> bool:
+    """Draw whether to take a random action, which is rare, and rarer still in a long life."""
+    settings, age = base.settings, base.sampler.situations
+    if settings.epsilon == 0 or settings.n_actions == 1 or age < _EPSILON_STARTS_AT:
+        return False
+    draw = uniform(base.stream) / settings.epsilon
+    return draw < 1 and draw**2 * age < _EPSILON_FALLS_FROM
+
+
+@kernel
+def _random_rival(base: Record, situation_index: int) -> int:
+    """Return the case of any action but the fittest, adding it if need be."""
+    fittest = base.cases[base.fittest[situation_index]]
+    action = below(base.stream, base.settings.n_actions - 1)
+    if action >= fittest.action:
+        action += 1
+    rival = rival_with(base, situation_index, action)
+    if rival != NO_CASE:
+        return rival
+    base.tally.new_cases += 1
+    return add_case(base, situation_index, action, base.settings.offspring_fitness, 0)
 
 
 @kernel
@@ -135,7 +184,10 @@ def _threshold(base: Record, fitness: float) -> float:
     settings = base.settings
     if not settings.adaptive:
         return settings.threshold_slope * fitness + settings.threshold  # equation 1
-    return settings.threshold / base.insertion_budget if base.insertion_budget >= 1.0 else np.inf
+    # By chance, so that agents who all see the same do not all store the same, and act as a herd.
+    if base.insertion_budget < 1.0 or uniform(base.stream) > _INSERTION_CHANCE:
+        return np.inf
+    return settings.threshold / base.insertion_budget
 
 
 @kernel
@@ -180,10 +232,16 @@ def _apply_pending_update(base: Record, nearest: int) -> None:
 def _credit(base: Record, amount: float) -> None:
     case = base.cases[base.fired]
     if base.settings.adaptive:
+        follow_drift(base, amount)
+        if base.reward_stats.count:
+            expected = case.fitness if case.uses else base.reward_stats.mean
+            amount = clip_outlier(base.outliers, amount, expected)
+        limit_count(base.reward_stats, _REMEMBERED_REWARDS)
         observe(base.reward_stats, amount, 1.0)
         if case.uses:
+            limit_count(base.error_stats, _REMEMBERED_ERRORS)
             observe(base.error_stats, amount - case.fitness, 1.0)
-    case.uses += 1
+    case.uses, case.is_stale = 1 if case.is_stale else case.uses + 1, False
     mean = amount
     if case.uses > 1:
         mean = case.fitness + (amount - case.fitness) / min(case.uses, base.settings.memory)

@@ -8,7 +8,7 @@ standard deviations of the reward, so they do not depend on its scale.
 import numpy as np
 
 from mesa_layered._core.kernels import Record, Records, kernel
-from mesa_layered._core.streams import below, scramble
+from mesa_layered._core.streams import below, scramble, uniform
 from mesa_layered.learners._running_stats import spread
 from mesa_layered.learners.case_based.storage import NO_CASE, add_case, rival_with
 
@@ -22,10 +22,10 @@ _PRIOR_VOTES = 0.5  # of the mean reward, for an action that no case around has 
 @kernel
 def select_ucb(base: Record, situation_index: int) -> int:
     """Return the case to fire in a stored situation. This may add one, so leave room."""
-    uses, total, n_rivals, untried = _survey(base, situation_index)
+    uses, total, untried = _survey(base, situation_index)
     if uses == 0:
         return untried
-    bonus = base.settings.exploration * np.sqrt(np.log(1.0 + uses))
+    bonus = base.settings.exploration * np.sqrt(np.log(1.0 + uses)) * _random_factor(base)
     best, best_bound = _best_tried(base, situation_index, bonus * _noise_share(base))
     untried_bound = total / (uses + _PRIOR_USES) + _UNTRIED_BONUS_SHARE * bonus
     all_paid_alike = base.reward_stats.squares == 0.0
@@ -34,9 +34,15 @@ def select_ucb(base: Record, situation_index: int) -> int:
     # The inner GA's offspring come before an action picked blindly.
     if untried != NO_CASE:
         return untried
-    if n_rivals < base.settings.n_actions:
+    if base.tries[situation_index] < base.settings.n_actions:  # a cull is no reason to try again
         return _add_blind_rival(base, situation_index)
     return best
+
+
+@kernel
+def _random_factor(base: Record) -> float:
+    """Draw a factor on the bonus, so that agents with the same experience do not act as a herd."""
+    return 0.3 + uniform(base.stream) ** 2
 
 
 @kernel
@@ -52,20 +58,19 @@ def _score(base: Record, case: Record) -> float:
 
 
 @kernel
-def _survey(base: Record, situation_index: int) -> tuple[int, float, int, int]:
-    """Return a situation's uses, its total score, its count of rivals and one untried rival."""
-    uses, total, n_rivals, untried = 0, 0.0, 0, NO_CASE
+def _survey(base: Record, situation_index: int) -> tuple[int, float, int]:
+    """Return a situation's uses, its total score and one untried rival."""
+    uses, total, untried = 0, 0.0, NO_CASE
     rival = base.fittest[situation_index]
     while rival != NO_CASE:
         case = base.cases[rival]
-        n_rivals += 1
         if case.uses:
             uses += case.uses
             total += case.uses * _score(base, case)
         else:
             untried = rival  # the last is the oldest
         rival = case.next_rival
-    return uses, total, n_rivals, untried
+    return uses, total, untried
 
 
 @kernel
@@ -98,7 +103,11 @@ def select_fuzzy_ucb(base: Record, nearest: int, exploring: bool) -> int:
     uses = 0.0
     for action in range(actions):
         uses += base.support[action]
-    bonus = base.settings.exploration * np.sqrt(np.log(2.0 + uses)) if exploring else 0.0
+    bonus = (
+        base.settings.exploration * np.sqrt(np.log(2.0 + uses)) * _random_factor(base)
+        if exploring
+        else 0.0
+    )
     rewards = base.reward_stats
     best, best_bound = 0, -np.inf
     first = np.int64(scramble(base.stream.state + np.uint64(base.tally.decisions)) >> np.uint64(33))

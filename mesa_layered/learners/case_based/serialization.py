@@ -7,6 +7,7 @@ import numpy as np
 
 from mesa_layered._core import checks
 from mesa_layered._core.blocks import Block, SavedKeys
+from mesa_layered.learners._running_stats import SAVED_SAMPLE, load_sample
 from mesa_layered.learners._validation import LARGEST
 from mesa_layered.learners.case_based.cases import Cases
 from mesa_layered.learners.case_based.presets import PRESETS, Preset
@@ -16,6 +17,7 @@ _KNOWLEDGE: SavedKeys = {
     "scales": {"rewards": "reward_stats", "errors": "error_stats", "features": "feature_stats"},
     "allowance": "insertion_budget",
 }
+_SINCE_FORMAT_2 = SAVED_SAMPLE | {"outliers": "outliers", "drift": "drift"}
 _PROGRESS = {
     "stream": "stream",
     "tally": "tally",
@@ -44,9 +46,11 @@ def describe(
         "rules": {name: np.asarray(value).item() for name, value in vars(preset).items()},
         "situations": base["situations"][:, :count].T.tolist(),
         "visits": base["visits"][:count].tolist(),
+        "tries": base["tries"][:count].tolist(),
+        "stale": np.flatnonzero(cases["is_stale"]).tolist(),
         "rivals": rivals,
         **_columns_to_data(cases["action"], cases["fitness"], cases["uses"]),
-        **base.to_data({**_KNOWLEDGE, **_PROGRESS}),
+        **base.to_data({**_KNOWLEDGE, **_SINCE_FORMAT_2, **_PROGRESS}),
         "innate": innate
         and {"situations": innate.situations.tolist(), **_columns_to_data(*innate[1:])},
     }
@@ -73,12 +77,16 @@ def base_from_data(base: Block, data: dict[str, Any], *, whole: bool) -> Cases |
     base["visits"][: len(rivals)] = checks.finite_array("visits", data["visits"])
     cases = base["cases"][: len(actions)]
     cases["action"], cases["fitness"], cases["uses"] = actions, fitness, uses
+    counts = np.array([*map(len, rivals)], np.int32)
+    base["tries"][: len(rivals)] = np.maximum(counts, np.array(data.get("tries", counts), np.int32))
+    cases["is_stale"] = np.isin(range(len(cases)), data.get("stale", []))
     base["fittest"][: len(rivals)] = [group[0] for group in rivals]
     for situation, group in enumerate(rivals):
         cases["situation"][group] = situation
         cases["next_rival"][group] = [*group[1:], NO_CASE]
     if data["features"]:  # or else it has never acted
         base.load_data(_KNOWLEDGE, data)
+        load_sample(base, _SINCE_FORMAT_2, data)
     if whole:
         base.load_data(_PROGRESS, data)
     if not NO_CASE <= base["fired"] < len(actions):

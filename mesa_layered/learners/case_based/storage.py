@@ -11,8 +11,10 @@ from mesa_layered._core.addresses import prefetch
 from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import Memory, Record, Vector, kernel, record
 from mesa_layered._core.layouts import Array, Layout, grow, opener
+from mesa_layered.learners._outliers import OUTLIER_FILTER
 from mesa_layered.learners._rewards import LEARNER_FIELDS
-from mesa_layered.learners._running_stats import MOMENTS, observe, spread
+from mesa_layered.learners._running_stats import FEATURE_MEMBERS, MOMENTS, feature_shapes, spread
+from mesa_layered.learners.case_based.drift import DRIFT
 
 NO_CASE = -1
 MAX_FUZZY_ACTIONS = 32
@@ -22,7 +24,7 @@ _HINTS_PER_CASE = 4
 _FEW = 64  # situations, which are searched sooner than a hint is fetched
 _MOST_PREFETCHED = 256  # cases, of which a decision reads only a few
 
-_CASE = record(fitness="f8", uses="i8", action="i4", situation="i4", next_rival="i4")
+_CASE = record(fitness="f8", uses="i8", action="i4", situation="i4", next_rival="i4", is_stale="?")
 
 SETTINGS = record(
     n_actions="i8",
@@ -34,6 +36,7 @@ SETTINGS = record(
     offspring_fitness="f8",
     inheritance_slope="f8",
     exploration="f8",
+    epsilon="f8",
     growth="f8",
     memory="i8",
     discount="f8",
@@ -43,12 +46,14 @@ SETTINGS = record(
 
 _CASE_BASE = Layout(
     **LEARNER_FIELDS,
+    **FEATURE_MEMBERS,
     settings=SETTINGS,
     n_cases="i8",
     n_situations="i8",
     reward_stats=MOMENTS,
     error_stats=MOMENTS,  # an error is a reward less the fitness of its case
-    feature_stats=Array(MOMENTS),
+    outliers=OUTLIER_FILTER,
+    drift=DRIFT,
     insertion_budget="f8",  # how many new situations an adaptive base may store now
     fired="i8",  # the case that the next reward goes to
     has_pending_update="?",  # whether that case has its reward, and waits for the next situation
@@ -64,6 +69,7 @@ _CASE_BASE = Layout(
     cases=Array(_CASE, grows=True),
     fittest=Array("i4", grows=True),  # for each situation, the first of its rivals
     visits=Array("f8", grows=True),  # for each situation, how often it has arisen of late
+    tries=Array("i4", grows=True),  # for each situation, how many cases it has ever had
     scratch=Array("f8", grows=True),
     situations=Array("f8", ndim=2, grows=True),  # a row for each feature
     hints=Array("i4", grows=True),
@@ -75,11 +81,10 @@ def new_case_base(n_features: int, n_actions: int) -> Block:
     """Return a block of zeros with room for a few cases."""
     return Block(
         _CASE_BASE,
-        **dict.fromkeys(
-            ("feature_stats", "last_situation", "last_nearest_situation", "offspring"), n_features
-        ),
+        **feature_shapes(n_features),
+        **dict.fromkeys(("last_situation", "last_nearest_situation", "offspring"), n_features),
         **dict.fromkeys(("votes", "support"), min(n_actions, MAX_FUZZY_ACTIONS)),
-        **dict.fromkeys(("cases", "fittest", "visits", "scratch"), _FIRST_ROOM),
+        **dict.fromkeys(("cases", "fittest", "visits", "tries", "scratch"), _FIRST_ROOM),
         situations=(n_features, _FIRST_ROOM),
         hints=_HINTS_PER_CASE * _FIRST_ROOM,
     )
@@ -90,13 +95,6 @@ def reserve_case(memory: Memory) -> bool:
     """Grow a base that is below its cap and has no room for a case. Return False if it cannot."""
     base = open_case_base(memory)
     return base.n_cases < len(base.cases) or base.n_cases >= base.settings.cap or grow(memory)
-
-
-@kernel
-def observe_situation(base: Record, situation: Vector, weight: float) -> None:
-    """Add a situation to the running statistics of each feature."""
-    for feature in range(len(situation)):
-        observe(base.feature_stats[feature], situation[feature], weight)
 
 
 @kernel
@@ -194,7 +192,7 @@ def add_situation(base: Record, situation: Vector) -> int:
     """Store a new situation, to which the caller must add a case."""
     index = base.n_situations
     base.n_situations += 1
-    base.fittest[index], base.visits[index] = NO_CASE, 0.0
+    base.fittest[index], base.visits[index], base.tries[index] = NO_CASE, 0.0, 0
     for feature in range(len(situation)):
         base.situations[feature, index] = situation[feature]
     base.hints[_hint_slot(base, situation)] = index
@@ -208,6 +206,8 @@ def add_case(base: Record, situation_index: int, action: int, fitness: float, us
     base.n_cases += 1
     case = base.cases[index]
     case.situation, case.action, case.fitness, case.uses = situation_index, action, fitness, uses
+    case.is_stale = False
+    base.tries[situation_index] += 1
     _link(base, index)
     return index
 
@@ -255,7 +255,7 @@ def _remove_situation(base: Record, index: int) -> None:
     last = base.n_situations
     for feature in range(len(base.situations)):
         base.situations[feature, index] = base.situations[feature, last]
-    base.visits[index] = base.visits[last]
+    base.visits[index], base.tries[index] = base.visits[last], base.tries[last]
     rival = base.fittest[index] = base.fittest[last]
     while rival != NO_CASE:
         base.cases[rival].situation = index

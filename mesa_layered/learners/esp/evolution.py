@@ -14,7 +14,7 @@ EVER, _RECENT = 0, 1
 
 _PROGRESS = 0.02
 _MUTATION_SIZE = 0.3
-_LARGEST_WEIGHT = 30.0
+LARGEST_WEIGHT = 30.0
 
 
 @kernel
@@ -86,7 +86,7 @@ def _burst_mutate(learner: Record) -> None:
 @kernel
 def _with_cauchy_noise(weight: float, size: float, stream: Record) -> float:
     noise = size * np.tan(np.pi * (uniform(stream) - 0.5))
-    return min(max(weight + noise, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
+    return min(max(weight + noise, -LARGEST_WEIGHT), LARGEST_WEIGHT)
 
 
 @kernel

@@ -12,13 +12,19 @@ from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import unchecked_kernels
 from mesa_layered.learners._record_learner import as_reward
 from mesa_layered.learners._rewards import REFUSED
+from mesa_layered.learners._running_stats import (
+    FEATURE_MEMBERS,
+    SAVED_SAMPLE,
+    feature_shapes,
+    load_sample,
+)
 from mesa_layered.learners._value_learner import MAX_ACTIONS, ValueLearner
 from mesa_layered.learners.base import refuse_reward
 from mesa_layered.learners.esp import rules
 
 _OF_A_GENERATION = ["scores", "trials", "trial_reward", "trial_steps", "trial_episodes", "memories"]
 _INHERITED = [
-    "feature_stats",
+    *FEATURE_MEMBERS,
     "subpopulations",
     "best_genes",
     "best_rewards",
@@ -157,11 +163,16 @@ class NetworkLearner(ValueLearner):
         if rate:
             self._block["has_best"] = False
 
+    def to_data(self) -> dict[str, Any]:
+        """Describe all that the learner knows in what JSON can hold."""
+        return super().to_data() | self._block.to_data(SAVED_SAMPLE)
+
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._preset.hidden} units, {self._n_actions} actions>"
 
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         super()._read(data, whole)
+        load_sample(self._block, SAVED_SAMPLE, data)
         turns, trials = self._block["turns"], self._block["trials"].item()
         if (np.sort(turns) != np.arange(turns.shape[-1])).any() or trials < 0:
             raise ValueError("its order of trials is out of range.")
@@ -183,7 +194,7 @@ class NetworkLearner(ValueLearner):
         return Block(
             rules.NETWORK,
             **self._value_shapes(hidden),
-            feature_stats=len(self._features),
+            **feature_shapes(len(self._features)),
             inputs=(self._situation_rows, inputs),
             activations=(hidden, self._situation_rows),
             outputs=(hidden, self._n_actions),
@@ -206,7 +217,7 @@ class NetworkLearner(ValueLearner):
             self._take_fields(parents[0]._block, *_INHERITED)
             block["tally"]["inherited"] += self.size
         else:
-            block["feature_stats"] = 0
+            block["feature_stats"] = block["sampler"] = 0
             self.mutate(1, rng)
         for name in _OF_A_GENERATION:
             block[name] = 0

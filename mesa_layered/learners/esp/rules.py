@@ -3,17 +3,27 @@
 import numpy as np
 
 from mesa_layered._core.addresses import prefetch
-from mesa_layered._core.kernels import Floats, Memory, Record, Vector, kernel, record, view
+from mesa_layered._core.kernels import (
+    Floats,
+    Memory,
+    Record,
+    Vector,
+    kernel,
+    rare_kernel,
+    record,
+    view,
+)
 from mesa_layered._core.layouts import Array, Layout, as_vector, opener
 from mesa_layered.learners._action_values import (
     VALUE_MEMBERS,
     begin_decision,
     best_action,
+    rescale_feature,
     update_feature_statistics,
 )
 from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED, REFUSED_REWARD, take_reward
-from mesa_layered.learners._running_stats import MOMENTS, spread
-from mesa_layered.learners.esp.evolution import EVER, end_trial, member_on_trial
+from mesa_layered.learners._running_stats import FEATURE_MEMBERS, spread
+from mesa_layered.learners.esp.evolution import EVER, LARGEST_WEIGHT, end_trial, member_on_trial
 
 _MOST_PREFETCHED = 2048  # weights
 
@@ -31,6 +41,7 @@ _SETTINGS = record(
 # inputs are the features and, in a recurrent network, the hidden units at the decision before.
 NETWORK = Layout(
     **VALUE_MEMBERS,
+    **FEATURE_MEMBERS,
     settings=_SETTINGS,
     trials="i8",  # in this generation
     trial_reward="f8",
@@ -38,7 +49,6 @@ NETWORK = Layout(
     trial_episodes="i8",
     initial_fitness="f8",  # the reward of the first trial since the last restart
     stagnation="i8",  # the generations since the recent best network was last beaten
-    feature_stats=Array(MOMENTS),
     inputs=Array("f8", ndim=2),  # for each row of the situation
     activations=Array("f8", ndim=2),  # of each hidden unit, for each row
     outputs=Array("f8", ndim=2),  # what each hidden unit adds to the value of each action
@@ -59,8 +69,8 @@ def act(memory: Memory, situation: Vector | bytes) -> int:
     learner = _open_network(memory)
     if not begin_decision(learner, as_vector(situation)):
         return REFUSED
-    if not learner.frozen:
-        update_feature_statistics(learner.feature_stats, learner.situation)
+    if not learner.frozen and update_feature_statistics(learner, learner.situation):
+        _rescale_features(learner)
     _set_inputs(learner)
     for action in range(len(learner.values)):
         learner.values[action] = 0.0
@@ -119,6 +129,28 @@ def _genes(learner: Record, unit: int) -> Floats:
     if learner.frozen and learner.has_best[EVER]:
         return learner.best_genes[EVER, unit]
     return learner.subpopulations[unit, 0 if learner.frozen else member_on_trial(learner, unit)]
+
+
+@rare_kernel
+def _rescale_features(learner: Record) -> None:
+    """Follow a feature that has changed its scale or its level.
+
+    A network that does well can calm its own inputs. So unless a feature has left its old range,
+    the weights change with its scale, and each network gives the same outputs as before.
+    """
+    is_symmetric, bias = learner.settings.symmetric, learner.inputs.shape[1]
+    for feature, stats in enumerate(learner.feature_stats):
+        centre, scale, was_constant = stats.mean, spread(stats), stats.squares == 0.0
+        if not rescale_feature(learner, feature, np.inf if is_symmetric else 4.0):
+            continue
+        factor, shift = spread(stats) / scale, (stats.mean - centre) / scale
+        if not was_constant and factor < 1 and abs(shift) < 4:
+            for networks in (learner.subpopulations, learner.best_genes):
+                for group in networks:
+                    for genes in group:
+                        moved = genes[bias] + shift * genes[feature]
+                        genes[bias] = min(max(moved, -LARGEST_WEIGHT), LARGEST_WEIGHT)
+                        genes[feature] *= factor
 
 
 @kernel

@@ -137,7 +137,7 @@ class TableLearner(ValueLearner):
         So give all its members the same reward. No member's birth or `forget` touches the tables.
         """
         seed, mate = draw_seed(checks.generator(rng)), self._alias()
-        self._table.has_mates = True
+        self._table["has_mates"] = True
         mate._allocate(self._features, seed)
         mate.frozen = self.frozen
         return mate
@@ -180,7 +180,10 @@ class TableLearner(ValueLearner):
 
     def to_data(self) -> dict[str, Any]:
         """Describe all that the learner knows in what JSON can hold."""
-        return super().to_data() | {SHARED: self._table.describe()}
+        return super().to_data() | {
+            "exact_key": int(self._block["pending_exact_key"]),
+            SHARED: self._table.describe(),
+        }
 
     def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
         """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
@@ -203,8 +206,8 @@ class TableLearner(ValueLearner):
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         super()._read(data, whole)
         self._table.read(data[SHARED], whole)
-        if self._block["pending_keys"].max() >= self._capacity:
-            raise ValueError("its tables have a value that is out of range.")
+        if whole:
+            self._block["pending_exact_key"] = data.get("exact_key", 0)
 
     def _structure(self) -> dict[str, Any]:
         return super()._structure() | {"labels": self._labels, "capacity": self._capacity}
@@ -233,7 +236,11 @@ class TableLearner(ValueLearner):
         n_tilings = len(self._tilings(len(self._features)))
         shapes = dict.fromkeys(("keys", "weights"), (self._n_actions, n_tilings))
         return Block(
-            rules.LEARNER, **self._value_shapes(n_tilings), pending_keys=n_tilings, **shapes
+            rules.LEARNER,
+            **self._value_shapes(n_tilings + 2),
+            **dict.fromkeys(("exact_keys", "bonuses"), self._n_actions),
+            pending_keys=n_tilings,
+            **shapes,
         )
 
     def _newborn(self) -> Self:
@@ -279,11 +286,12 @@ class TableLearner(ValueLearner):
 
     def _named_parts(self, amounts: list[float]) -> dict[str, float]:
         if self._labels:
-            return dict(zip(self._features, amounts, strict=True))
+            return dict(zip(self._features, amounts[:-2], strict=True))
         parts: dict[str, float] = defaultdict(float)
-        for tiling, amount in zip(self._tilings(len(self._features)), amounts, strict=True):
+        for tiling, amount in zip(self._tilings(len(self._features)), amounts[:-2], strict=True):
             parts[tiles.name_of(tiling, self._features)] += amount
-        return dict(parts)
+        exact = zip(("the exploration bonus", "this very situation"), amounts[-2:], strict=True)
+        return dict(parts) | {name: amount for name, amount in exact if amount}
 
 
 def backup_of(learner: Any, tables: dict[Table, Table]) -> Any:

@@ -2,16 +2,24 @@
 
 import numpy as np
 
-from mesa_layered._core.kernels import Memory, Record, Records, Vector, kernel, record
+from mesa_layered._core.kernels import Memory, Record, Vector, kernel, rare_kernel, record
 from mesa_layered._core.layouts import Array, Layout, as_vector, opener
 from mesa_layered._core.streams import below, scramble, uniform
 from mesa_layered.learners._action_values import (
     VALUE_MEMBERS,
     begin_decision,
     best_action,
+    rescale_feature,
     update_feature_statistics,
 )
 from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED, REFUSED_REWARD, take_reward
+from mesa_layered.learners.tile_coding.baseline import update_baseline
+from mesa_layered.learners.tile_coding.exact_entries import (
+    exact_part,
+    exact_share,
+    exploration_bonus,
+    update_exact_entry,
+)
 from mesa_layered.learners.tile_coding.table import (
     QUEUE,
     add_to_weight,
@@ -20,7 +28,7 @@ from mesa_layered.learners.tile_coding.table import (
     reserve_queued,
     weight_of,
 )
-from mesa_layered.learners.tile_coding.tiles import find_keys
+from mesa_layered.learners.tile_coding.tiles import NO_KEY, find_exact_keys, find_keys
 
 _HALVING = np.sqrt(2) - 1
 
@@ -43,7 +51,10 @@ LEARNER = Layout(
     round="i8",  # the last in which the learner put an update in the table's queue
     keys=Array("u8", ndim=2),  # of each action's tiles, in this situation
     weights=Array("f8", ndim=2),  # of those tiles
+    exact_keys=Array("u8"),  # of each action
+    bonuses=Array("f8"),  # the part of each action's value that is there to make it explore
     pending_keys=Array("u8"),
+    pending_exact_key="u8",
 )
 _open_learner = opener(LEARNER)
 
@@ -59,18 +70,14 @@ def act(memory: Memory, table_memory: Memory, situation: Vector | bytes) -> int:
     learner, table = _open_learner(memory), open_table(table_memory)
     if not reserve_queued(table_memory) or not begin_decision(learner, as_vector(situation)):
         return REFUSED
-    if not learner.frozen and not learner.settings.labels:
-        update_feature_statistics(table.feature_stats, learner.situation)
-    find_keys(learner, table)
-    _look_up_values(learner, table)
-    learner.action, learner.explored = best_action(learner), False
+    if not learner.frozen:
+        _prepare_to_learn(learner, table)
+    _evaluate(learner, table)
     if learner.frozen:
         _explore_while_frozen(learner)
     else:
         _learn_and_explore(learner, table)
-    for tiling in range(len(learner.parts)):
-        learner.parts[tiling] = learner.weights[learner.action, tiling]
-    learner.parts[0] += table.baseline
+    _set_parts(learner, table)
     return learner.action
 
 
@@ -83,15 +90,16 @@ def reward(memory: Memory, table_memory: Memory, amount: float, is_last: bool) -
         table needs more memory.
     """
     learner, table = _open_learner(memory), open_table(table_memory)
-    if is_last and not reserve_queued(table_memory):
+    is_complete = is_last or learner.settings.discount == 0  # whatever situation comes next
+    if is_complete and not reserve_queued(table_memory):
         return False
     taken = take_reward(learner, amount)
     if taken == LEARNING_REWARD and learner.has_pending_update:
-        learner.pending_reward = amount
         if not learner.settings.labels:
-            _update_baseline(learner, table, amount, is_last)
-        if is_last:
-            _queue_td_error(learner, table, 0.0)
+            amount = update_baseline(table, amount, is_last, learner.settings.discount)
+        learner.pending_reward = amount
+        if is_complete:
+            _queue_td_error(learner, table, 0.0, 0.0)
     return taken != REFUSED_REWARD
 
 
@@ -106,43 +114,54 @@ def empty_queue(table_memory: Memory) -> bool:
 
 
 @kernel
-def _update_baseline(learner: Record, table: Record, amount: float, is_last: bool) -> None:
-    """Set the baseline to the return of the mean reward, so that an offset does no harm."""
-    rewards = table.rewards
-    rewards.count += 1
-    rewards.mean += (amount - rewards.mean) / rewards.count
-    rewards.share_last += (is_last - rewards.share_last) / rewards.count
-    table.baseline = rewards.mean / max(
-        1 - learner.settings.discount * (1 - rewards.share_last), 1e-3
-    )
-
-
-@kernel
-def _look_up_values(learner: Record, table: Record) -> None:
-    keys, weights, slots = learner.keys, learner.weights, table.slots
+def _evaluate(learner: Record, table: Record) -> None:
+    """Find the keys of the learner's situation, and choose the action of the highest value."""
+    find_keys(learner, table)
+    if not learner.settings.labels:
+        find_exact_keys(learner, table)
+    keys, slots = learner.keys, table.slots
     for action in range(len(keys)):
         for tiling in range(keys.shape[1]):
             prefetch_weight(slots, keys[action, tiling])
-    for action in range(len(keys)):
-        total = table.baseline
-        for tiling in range(keys.shape[1]):
-            weights[action, tiling] = weight = weight_of(slots, keys[action, tiling])
-            total += weight
-        learner.values[action] = total
+    _choose_greedily(learner, table)
 
 
 @kernel
-def _value(table: Record, keys: Records) -> float:
-    total = table.baseline
-    for key in keys:
-        total += weight_of(table.slots, key)
-    return total
+def _choose_greedily(learner: Record, table: Record) -> None:
+    keys, weights, slots = learner.keys, learner.weights, table.slots
+    for action in range(len(keys)):
+        value, bonus, exact_key = table.baseline, 0.0, learner.exact_keys[action]
+        for tiling in range(keys.shape[1]):
+            weights[action, tiling] = weight = weight_of(slots, keys[action, tiling])
+            value += weight
+        if exact_key != NO_KEY:
+            share = exact_share(table, exact_key)
+            if learner.settings.epsilon and not learner.frozen:
+                bonus = exploration_bonus(table, value, share)
+            value = (1 - share) * value + exact_part(table, exact_key, share) + bonus
+        learner.values[action], learner.bonuses[action] = value, bonus
+    learner.action, learner.explored = best_action(learner), False
+
+
+@kernel
+def _set_parts(learner: Record, table: Record) -> None:
+    """Split the chosen action's value into that of each tile, its bonus and its exact entry."""
+    parts, action = learner.parts, learner.action
+    share = exact_share(table, learner.exact_keys[action])
+    for tiling in range(len(parts) - 2):
+        parts[tiling] = (1 - share) * learner.weights[action, tiling]
+    parts[0] += (1 - share) * table.baseline
+    parts[-2], parts[-1] = (
+        learner.bonuses[action],
+        exact_part(table, learner.exact_keys[action], share),
+    )
 
 
 @kernel
 def _decay(learner: Record, table: Record) -> float:
     """Return the share that is left of the learning rate and of epsilon."""
-    return 1 / (1 + _HALVING * table.round / learner.settings.half_life) ** 2
+    rounds = table.round - table.first_round
+    return 1 / (1 + _HALVING * rounds / learner.settings.half_life) ** 2
 
 
 @kernel
@@ -155,41 +174,70 @@ def _explore_while_frozen(learner: Record) -> None:
 
 
 @kernel
+def _prepare_to_learn(learner: Record, table: Record) -> None:
+    """Bring the scales of the features and a team's weights up to date."""
+    if not learner.settings.labels and update_feature_statistics(table, learner.situation):
+        for feature in range(len(table.feature_stats)):
+            if rescale_feature(table, feature, np.inf):
+                table.first_round = table.round
+    _end_round_if_due(learner, table)
+
+
+@kernel
 def _learn_and_explore(learner: Record, table: Record) -> None:
-    settings = learner.settings
     if learner.has_pending_update:
-        _queue_td_error(learner, table, settings.discount * learner.values[learner.action])
-    epsilon = settings.epsilon * np.exp(learner.log_epsilon_factor) * _decay(learner, table)
+        bonus = learner.bonuses[learner.action]
+        _queue_td_error(learner, table, learner.values[learner.action] - bonus, bonus)
+        if not table.queued:  # the update is made, and may have changed these values
+            _choose_greedily(learner, table)
+    epsilon = learner.settings.epsilon * np.exp(learner.log_epsilon_factor) * _decay(learner, table)
     if uniform(learner.stream) < epsilon:
         learner.action, learner.explored = below(learner.stream, len(learner.values)), True
     for tiling in range(len(learner.pending_keys)):
         learner.pending_keys[tiling] = learner.keys[learner.action, tiling]
+    learner.pending_exact_key = learner.exact_keys[learner.action]
     learner.has_pending_update, learner.pending_reward = True, 0.0
 
 
 @kernel
-def _queue_td_error(learner: Record, table: Record, future: float) -> None:
-    """Queue the pending action's TD error. A round ends when a learner comes a second time."""
+def _end_round_if_due(learner: Record, table: Record) -> None:
+    """Make a team's updates when one of its members comes a second time, or the queue is full."""
     if learner.round == table.round or table.queued == QUEUE:
         _apply_td_errors(table)
-    place = table.queued
-    table.error_sum += learner.pending_reward + future - _value(table, learner.pending_keys)
-    learning_rate = min(
-        1.0, learner.settings.learning_rate * np.exp(learner.log_learning_rate_factor)
-    ) * _decay(learner, table)
-    table.step_sizes[place] = learning_rate / len(learner.pending_keys)
-    for tiling in range(len(learner.pending_keys)):
-        table.queue[place, tiling] = learner.pending_keys[tiling]
-    table.queued, learner.round, learner.has_pending_update = place + 1, table.round, False
 
 
 @kernel
+def _queue_td_error(learner: Record, table: Record, next_value: float, next_bonus: float) -> None:
+    """Queue the pending action's TD error. For a learner without teammates, apply it at once."""
+    _end_round_if_due(learner, table)
+    settings, place, of_tiles = learner.settings, table.queued, table.baseline
+    for tiling, key in enumerate(learner.pending_keys):
+        table.queue[place, tiling] = key
+        of_tiles += weight_of(table.slots, key)
+    update, share = table.exact_queue[place], exact_share(table, learner.pending_exact_key)
+    update.key, update.of_tiles = learner.pending_exact_key, of_tiles
+    update.value = (1 - share) * of_tiles + exact_part(table, update.key, share)
+    update.bonus = settings.discount * next_bonus
+    table.error_sum += learner.pending_reward + settings.discount * next_value - update.value
+    learning_rate = min(1.0, settings.learning_rate * np.exp(learner.log_learning_rate_factor))
+    table.step_sizes[place] = learning_rate * _decay(learner, table) / len(table.tilings)
+    table.queued, learner.round, learner.has_pending_update = place + 1, table.round, False
+    if not table.has_mates:
+        _apply_td_errors(table)
+
+
+@rare_kernel
 def _apply_td_errors(table: Record) -> None:
     """Move the entries of all the queued actions by their mean error: a team learns as one."""
-    error = table.error_sum / max(table.queued, 1)
+    mean_error = table.error_sum / max(table.queued, 1)
     for place in range(table.queued):
         # Teammates often correct the same entries, which a large team would overshoot.
-        change = error * table.step_sizes[place] * min(1.0, 4 / table.queued)
+        step_size = table.step_sizes[place] * min(1.0, 4 / table.queued)
+        update, error = table.exact_queue[place], mean_error
+        if update.key != NO_KEY:
+            target, learning_rate = update.value + mean_error, step_size * len(table.tilings)
+            update_exact_entry(table, update.key, target + update.bonus, mean_error, learning_rate)
+            error = target - update.of_tiles
         for key in table.queue[place]:
-            add_to_weight(table, key, change)
+            add_to_weight(table, key, step_size * error)
     table.queued, table.error_sum, table.round = 0, 0.0, table.round + 1

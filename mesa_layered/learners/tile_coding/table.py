@@ -1,6 +1,7 @@
 """The table of one learner or of a team: a hash table from the keys of tiles to their weights.
 
-It uses open addressing with linear probing, and doubles when it is about half full.
+It uses open addressing with linear probing, and doubles when it is about half full. Once it holds
+as many keys as its capacity, further keys share the weights of the empty slots.
 """
 
 import base64
@@ -13,8 +14,15 @@ from mesa_layered._core.addresses import prefetch_item
 from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import Floats, Memory, Record, Records, kernel, rare_kernel, record
 from mesa_layered._core.layouts import Array, Layout, grow, opener
-from mesa_layered.learners._running_stats import MOMENTS
-from mesa_layered.learners.tile_coding.tiles import TILING
+from mesa_layered.learners._outliers import OUTLIER_FILTER
+from mesa_layered.learners._running_stats import (
+    FEATURE_MEMBERS,
+    MOMENTS,
+    SAVED_SAMPLE,
+    feature_shapes,
+    load_sample,
+)
+from mesa_layered.learners.tile_coding.tiles import TILING, WHOLE_KEY
 
 QUEUE = 16
 """The most teammates whose errors are averaged at once."""
@@ -22,56 +30,78 @@ QUEUE = 16
 _FIRST_SLOTS = 256
 _SPARED_SLOTS = 128  # so a young table, of which a model may have very many, is fuller
 _EMPTY, _OCCUPIED = np.uint64(0), np.uint64(2**63)  # the key of a slot, and a bit set in all others
-_SAVED_ENTRY = np.dtype([("key", "<u4"), ("weight", "<f4")])
+_SLOT = np.dtype([("key", "<u8"), ("weight", "<f8")])
+_SLOT_OF_FORMAT_1 = np.dtype([("key", "<u4"), ("weight", "<f4")])
+_LARGEST_WEIGHT = 1e150
 
 _KNOWLEDGE = {"units": "feature_stats", "round": "round", "rewards": "rewards", "usual": "baseline"}
 _PROGRESS = {"queued": "queued", "errors": "error_sum", "steps": "step_sizes", "queue": "queue"}
+_SINCE_FORMAT_2 = SAVED_SAMPLE | {
+    name: name
+    for name in ("key_mask", "exact", "first_round", "recent_rewards", "outliers", "exact_queue")
+}
 
 _TABLE = Layout(
+    **FEATURE_MEMBERS,
+    has_mates="?",
     capacity="i8",
+    key_mask="u8",  # format 1 kept only as many bits of a key as its capacity had
     n_keys="i8",
     n_nonzero="i8",
     rewards=record(count="f8", mean="f8", share_last="f8"),
+    recent_rewards=MOMENTS,
+    outliers=OUTLIER_FILTER,
+    # For exact entries: the share of recent updates that found one, and the moving means behind the
+    # correlation of an entry's successive errors.
+    exact=record(baseline="f8", familiarity="f8", product="f8", square="f8"),
     baseline="f8",  # what every value starts from
     round="i8",  # how often the queue has been emptied
+    first_round="i8",  # since a feature's scale last changed
     queued="i8",
     error_sum="f8",  # of the updates in the queue
     step_sizes=("f8", (QUEUE,)),
-    feature_stats=Array(MOMENTS),
     tilings=Array(TILING),
     queue=Array("u8", ndim=2),  # the keys of each update that waits
+    # Its exact entry if any, the value, what the tiles make of it, and the next action's bonus.
+    exact_queue=Array(record(key="u8", value="f8", of_tiles="f8", bonus="f8")),
     slots=Array(record(key="u8", weight="f8"), grows=True),
 )
 open_table = opener(_TABLE)
 
 
 class Table(Block):
-    """The block that holds a table.
+    """The block that holds a table."""
 
-    Attributes:
-        has_mates: Whether a team shares the table.
-    """
-
-    __slots__ = ("_packed", "has_mates")
+    __slots__ = ("_packed",)
 
     _packed: tuple[int, str] | None  # a round, and the entries then, which all teammates save
 
     def __init__(self, n_features: int, tilings: list[tuple[int, int]], capacity: int) -> None:
-        shapes = {"feature_stats": n_features, "tilings": len(tilings), "slots": _FIRST_SLOTS}
-        super().__init__(_TABLE, queue=(QUEUE, len(tilings)), **shapes)
-        self["capacity"], self["tilings"] = capacity, tilings
-        self.has_mates, self._packed = False, None
+        shapes: Any = {
+            "tilings": len(tilings),
+            "queue": (QUEUE, len(tilings)),
+            "exact_queue": QUEUE,
+        }
+        super().__init__(_TABLE, slots=_FIRST_SLOTS, **shapes, **feature_shapes(n_features))
+        self["capacity"], self["key_mask"], self["tilings"] = capacity, WHOLE_KEY, tilings
+        self._packed = None
+
+    @property
+    def has_mates(self) -> bool:
+        """Whether a team shares the table."""
+        return bool(self["has_mates"])
 
     def copy(self) -> Self:
         """Return a table with the same content, which no team shares."""
         twin = super().copy()
-        twin.has_mates, twin._packed = False, None
+        twin["has_mates"], twin._packed = False, None
         return twin
 
     def assign(self, other: Block) -> None:
         """Take on the content of another table."""
+        has_mates = self.has_mates
         super().assign(other)
-        self._packed = None
+        self["has_mates"], self._packed = has_mates, None
 
     @property
     def n_features(self) -> int:
@@ -84,7 +114,8 @@ class Table(Block):
 
     def describe(self) -> dict[str, Any]:
         """Describe the table in what JSON can hold. The entries are packed, in base 64."""
-        return {"tables": self.to_data({**_KNOWLEDGE, **_PROGRESS}), "entries": self._pack()}
+        members = self.to_data({**_KNOWLEDGE, **_SINCE_FORMAT_2, **_PROGRESS})
+        return {"tables": members, "entries": self._pack()}
 
     def has_entries_of(self, data: Mapping[str, Any]) -> bool:
         """Tell whether a team's table holds the entries that `describe` returned."""
@@ -93,18 +124,25 @@ class Table(Block):
     def take_all_but_entries(self, other: "Table") -> None:
         """Take on the rest of what `describe` would return for another table."""
         self._packed = int(other["round"]), self._pack()
-        for name in (*_KNOWLEDGE.values(), *_PROGRESS.values()):
+        for name in (*_KNOWLEDGE.values(), *_SINCE_FORMAT_2.values(), *_PROGRESS.values()):
             self[name] = other[name]
 
     def read(self, data: Mapping[str, Any], whole: bool) -> None:
         """Fill a new table from what `describe` returned."""
         self.load_data({**_KNOWLEDGE, **_PROGRESS} if whole else _KNOWLEDGE, data["tables"])
-        entries = np.frombuffer(base64.b64decode(data["entries"]), _SAVED_ENTRY)
+        load_sample(self, _SINCE_FORMAT_2, data["tables"])
+        packed = base64.b64decode(data["entries"])
+        if "key_mask" in data["tables"]:
+            entries = np.frombuffer(packed, _SLOT)
+        else:
+            entries, self["key_mask"] = (
+                np.frombuffer(packed, _SLOT_OF_FORMAT_1),
+                self["capacity"] - 1,
+            )
         if (
-            max(entries["key"].max(initial=0), self["queue"].max(initial=0)) >= self["capacity"]
-            or not np.isfinite(entries["weight"]).all()
+            not np.isfinite(entries["weight"]).all()
             or not 0 <= self["queued"] <= QUEUE
-            or self["round"] < 0
+            or not 0 <= self["first_round"] <= self["round"]
         ):
             raise ValueError("its tables have a value that is out of range.")
         self.grow_to("slots", 2 * min(len(entries), int(self["capacity"])))
@@ -113,9 +151,12 @@ class Table(Block):
     def _pack(self) -> str:
         if self._packed and self._packed[0] == self["round"]:  # weights change between rounds
             return self._packed[1]
-        slots = self["slots"][self["slots"]["weight"] != 0]
-        entries = np.rec.fromarrays([slots["key"] & ~_OCCUPIED, slots["weight"]], _SAVED_ENTRY)
-        text = base64.b64encode(entries[entries["key"].argsort()].tobytes()).decode()
+        slots = self["slots"]
+        # The weight of an empty slot is saved under the slot's number, after all the keys.
+        places = np.flatnonzero((slots["key"] != _EMPTY) | (slots["weight"] != 0))
+        entries = slots[places].astype(_SLOT)
+        entries["key"] = np.where(entries["key"] == _EMPTY, places.astype("u8"), entries["key"])
+        text = base64.b64encode(entries[entries["key"].argsort()[::-1]].tobytes()).decode()
         self._packed = (int(self["round"]), text) if self.has_mates else None
         return text
 
@@ -127,24 +168,31 @@ def weight_of(slots: Records, key: np.uint64) -> float:
 
 
 @kernel
+def own_weight_of(slots: Records, key: np.uint64) -> float:
+    """Return the weight of a key, or 0 if the key has no slot of its own."""
+    slot = slots[_find(slots, key)]
+    return 0.0 if slot.key == _EMPTY else slot.weight
+
+
+@kernel
 def add_to_weight(table: Record, key: np.uint64, change: float) -> None:
     """Change the weight of a key. Call `reserve_queued` first."""
     slots = table.slots
     slot = slots[_find(slots, key)]
-    if slot.key == _EMPTY:
+    if slot.key == _EMPTY and table.n_keys < table.capacity:
         slot.key = key | _OCCUPIED
         table.n_keys += 1
     before = slot.weight
-    slot.weight = np.float32(min(max(before + change, -1e37), 1e37))
+    slot.weight = min(max(before + change, -_LARGEST_WEIGHT), _LARGEST_WEIGHT)
     if before == 0 or slot.weight == 0:
         table.n_nonzero += np.int64(slot.weight != 0) - np.int64(before != 0)
 
 
 @kernel
 def reserve_queued(memory: Memory) -> bool:
-    """Grow a table until it has room for the keys in its queue. Return False if it cannot."""
+    """Grow a table to have room for its queue and one more update. Return False if it cannot."""
     table = open_table(memory)
-    needed = min(table.n_keys + table.queued * len(table.tilings), table.capacity)
+    needed = min(table.n_keys + (table.queued + 1) * (len(table.tilings) + 3), table.capacity)
     while len(table.slots) < 2 * needed - _SPARED_SLOTS:
         if not grow(memory):
             return False

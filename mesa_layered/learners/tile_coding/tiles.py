@@ -8,7 +8,8 @@ from mesa_layered._core.kernels import Floats, Record, Records, kernel, record
 from mesa_layered._core.streams import scramble
 from mesa_layered.learners._running_stats import spread
 
-TILING = record(first="i8", second="i8")  # two features; for a label, the second is its table
+TILING = record(first="i2", second="i2")  # two features; for a label, the second is its table
+NO_KEY, WHOLE_KEY = np.uint64(0), np.uint64(2**63 - 1)
 _NONE, _ALL = -1, -2
 _MOST_PAIRS = 28
 _TILINGS_OF_ALL = 4
@@ -37,13 +38,14 @@ def name_of(tiling: tuple[int, int], features: tuple[str, ...]) -> str:
 def find_keys(learner: Record, table: Record) -> None:
     """Set the keys of each action's tiles, from the learner's situation."""
     keys, tilings, width = learner.keys, table.tilings, len(table.feature_stats)
-    mask, has_labels = np.uint64(table.capacity - 1), learner.settings.labels
+    mask, has_labels = table.key_mask, learner.settings.labels
     for action in range(len(keys)):
         if action and not learner.settings.per_action:
+            offset = _action_offset(action, mask)
             for number in range(len(tilings)):
                 is_shared = tilings[number].first == _NONE  # that tile is the same for any action
                 keys[action, number] = (
-                    keys[0, number] + np.uint64(0 if is_shared else action)
+                    keys[0, number] + (np.uint64(0) if is_shared else offset)
                 ) & mask
             continue
         values = learner.situation[action * width : (action + 1) * width]
@@ -53,6 +55,36 @@ def find_keys(learner: Record, table: Record) -> None:
         else:
             for number in range(len(tilings)):
                 keys[action, number] = _tile_key(table, number, values) & mask
+
+
+@kernel
+def find_exact_keys(learner: Record, table: Record) -> None:
+    """Set the key of each action in this very situation, or `NO_KEY` unless it is whole numbers."""
+    width, key = len(table.feature_stats), NO_KEY
+    for action in range(len(learner.exact_keys)):
+        if learner.settings.per_action or action == 0:
+            key = _exact_key(learner.situation[action * width : (action + 1) * width])
+        elif key != NO_KEY:
+            key = scramble(key) | np.uint64(3)
+        learner.exact_keys[action] = key
+
+
+@kernel
+def _exact_key(values: Floats) -> np.uint64:
+    key = np.uint64(1)
+    for value in values:
+        if value != np.floor(value):
+            return NO_KEY
+        key = scramble(key + _label_key(value, 0))
+    return key | np.uint64(3)
+
+
+@kernel
+def _action_offset(action: int, mask: np.uint64) -> np.uint64:
+    """Return what an action adds to a key. Four lie side by side, so they are fetched together."""
+    if mask != WHOLE_KEY:  # the table is of format 1
+        return np.uint64(action)
+    return np.uint64(action & 3) + scramble(np.uint64(action >> 2))
 
 
 @kernel
