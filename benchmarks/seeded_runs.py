@@ -1,4 +1,4 @@
-"""Print a hash of a short seeded run of every policy. A change that moves no result keeps them all.
+"""Print hashes of a short seeded run of every policy. A change that moves no result keeps them.
 
 Run it from the root of the repository, before and after: ``python -m benchmarks.seeded_runs``.
 """
@@ -31,8 +31,8 @@ RUNS: list[tuple[Any, Any, dict[str, Any]]] = [
 ]
 
 
-def digest(model: mesa.Model) -> str:
-    """Return a hash of what a finished model has collected and learned."""
+def digests(model: mesa.Model) -> list[str]:
+    """Return hashes of what a finished model has collected, and of what it would save."""
     parts = [model.datacollector.model_vars]  # type: ignore[attr-defined]
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -40,9 +40,8 @@ def digest(model: mesa.Model) -> str:
         except ValueError:  # a script learns nothing
             pass
         else:
-            content = json.loads(path.read_text())["content"]
-            parts += [content["learners"], content["stacks"], content.get("shared")]
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+            parts.append(json.loads(path.read_text())["content"])
+    return [hashlib.sha256(repr(part).encode()).hexdigest()[:16] for part in parts]
 
 
 if __name__ == "__main__":
@@ -50,4 +49,4 @@ if __name__ == "__main__":
         for policy in policies:
             model = model_class(**settings, **({"policy": policy} if policy else {}), rng=1)
             model.run_model()
-            print(model_class.__name__, policy or "", digest(model), flush=True)
+            print(model_class.__name__, policy or "", *digests(model), flush=True)

@@ -14,7 +14,7 @@ from numba.np import arrayobj
 from mesa_layered._core.kernels import Memory, Records, instruction, kernel
 
 _CACHE_LINE = 64  # bytes
-_HEADER = 16 * _CACHE_LINE
+_HEADER = 17 * _CACHE_LINE
 
 # In the C interfaces of Python and NumPy, these follow the head of an object.
 _FIRST_ITEM, _DATA_POINTER = tuple.__basicsize__, object.__basicsize__

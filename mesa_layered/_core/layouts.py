@@ -41,10 +41,9 @@ class Layout:
     def __init__(self, **members: Any) -> None:
         arrays = {name: x for name, x in members.items() if isinstance(x, Array)}
         fields = {name: x for name, x in members.items() if name not in arrays}
-        # Those that grow come last, so that the others never move.
-        self.arrays = {"spans": Array(SPAN)} | dict(
-            sorted(arrays.items(), key=lambda x: x[1].grows)
-        )
+        # Those that grow come last, so that the others never move, and small ones come first.
+        ordered = sorted(arrays, key=lambda name: (arrays[name].grows, arrays[name].ndim))
+        self.arrays = {"spans": Array(SPAN)} | {name: arrays[name] for name in ordered}
         self.header = record(spans=(SPAN, (len(self.arrays),)), **fields)
 
     def __deepcopy__(self, memo: Any) -> Self:
@@ -164,12 +163,21 @@ def grow(memory: Memory) -> bool:
             width = _row_bytes(span)
             for row in range(span.rows * span.planes - 1, -1, -1):
                 end -= 2 * width
-                for byte in range(width - 1, -1, -1):
-                    memory[end + byte] = memory[span.start + row * width + byte]
-                for byte in range(width):
-                    memory[end + width + byte] = 0
+                _move_bytes(memory[end:], memory[span.start + row * width :], width)
+                memory[end + width : end + 2 * width].fill(0)
             span.start, span.length = end, 2 * span.length
     return True
+
+
+@instruction
+def _move_bytes(typing: Any, target: Any, source: Any, count: Any) -> Any:
+    """Copy bytes between two arrays that may overlap."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        to, of = (context.make_array(target)(context, builder, x).data for x in arguments[:2])
+        cgutils.raw_memmove(builder, to, of, arguments[2], 1)
+
+    return types.void(target, source, types.intp), emit
 
 
 @kernel

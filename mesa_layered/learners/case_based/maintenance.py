@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mesa_layered._core.kernels import Floats, Memory, Record, Records, Vector, kernel
+from mesa_layered._core.kernels import Floats, Memory, Record, Records, Vector, kernel, rare_kernel
 from mesa_layered._core.streams import uniform
 from mesa_layered.learners._running_stats import observe, spread
 from mesa_layered.learners.case_based.storage import (
@@ -51,7 +51,7 @@ def cull_if_full(base: Record) -> None:
             base.visits[index] *= 0.5
 
 
-@kernel
+@rare_kernel
 def _cull(base: Record) -> None:
     """Drop the cases of least worth, sparing one that awaits its reward."""
     excess = base.n_cases - base.settings.kept

@@ -116,6 +116,7 @@ def prefetch_cases(base: Record) -> None:
 def prefetch_all(base: Record) -> None:
     """Ask for what a decision may read."""
     count = min(base.n_situations + 1, _MOST_PREFETCHED)
+    prefetch(base.tries, count)
     prefetch(base.scratch, count)
     for feature in range(len(base.situations)):
         prefetch(base.situations[feature], count)
@@ -165,9 +166,10 @@ def search(base: Record, situation: Vector) -> tuple[int, float]:
     """Put the distance to each stored situation in ``base.scratch``, and pick the nearest."""
     count = np.uint64(base.n_situations)  # unsigned indexes need no check for wrapping around
     distances, situations = base.scratch, base.situations
+    value, weight = situation[0], _feature_weight(base, 0)
     for index in range(count):
-        distances[index] = 0.0
-    for feature in range(len(situation)):
+        distances[index] = abs(situations[0, index] - value) * weight
+    for feature in range(1, len(situation)):
         value, weight = situation[feature], _feature_weight(base, feature)
         for index in range(count):
             distances[index] += abs(situations[feature, index] - value) * weight

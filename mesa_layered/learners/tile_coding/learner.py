@@ -160,6 +160,7 @@ class TableLearner(ValueLearner):
             chance, noise = rng.random(), rng.normal(0, _GENE_STEP)
             if chance < rate:
                 self._block[field] = min(max(self._block[field] + noise, -_GENE_LIMIT), _GENE_LIMIT)
+        self._write_settings()
 
     def copy(self) -> Self:
         """Return a learner in the same state, with its own memory. It is in no team."""
@@ -206,6 +207,7 @@ class TableLearner(ValueLearner):
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         super()._read(data, whole)
         self._table.read(data[SHARED], whole)
+        self._write_settings()
         if whole:
             self._block["pending_exact_key"] = data.get("exact_key", 0)
 
@@ -213,11 +215,11 @@ class TableLearner(ValueLearner):
         return super()._structure() | {"labels": self._labels, "capacity": self._capacity}
 
     def _settings(self) -> dict[str, Any]:
-        preset = self._preset
+        preset, genes = self._preset, self.genes
         return {
             "discount": preset.discount,
-            "learning_rate": preset.step,
-            "epsilon": preset.exploration,
+            "learning_rate": min(preset.step * genes["step"], 1.0),
+            "epsilon": preset.exploration * genes["exploration"],
             "half_life": preset.half_life,
             "frozen_epsilon": preset.whim,
             "per_action": self._per_action,
@@ -240,6 +242,7 @@ class TableLearner(ValueLearner):
             **self._value_shapes(n_tilings + 2),
             **dict.fromkeys(("exact_keys", "bonuses"), self._n_actions),
             pending_keys=n_tilings,
+            scores=len(self._features),
             **shapes,
         )
 
@@ -272,6 +275,7 @@ class TableLearner(ValueLearner):
             block[field] = np.mean([parent._block[field] for parent in parents]) if parents else 0
         if parents:
             self.mutate(1, self._generator())
+        self._write_settings()
         if not (parents and table.has_mates):
             block["has_pending_update"], block["round"] = False, -1
         if table.has_mates:

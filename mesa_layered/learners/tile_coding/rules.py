@@ -43,12 +43,13 @@ LEARNER = Layout(
         per_action="?",
         labels="?",
     ),
-    log_learning_rate_factor="f8",  # this and the next are the learner's genes
+    log_learning_rate_factor="f8",  # this and the next are genes, which the settings include
     log_epsilon_factor="f8",
     has_pending_update="?",  # whether the last action's value has yet to be corrected
     pending_reward="f8",
     frozen_decisions="u8",
     round="i8",  # the last in which the learner put an update in the table's queue
+    scores=Array("f8"),  # the standard score of each feature
     keys=Array("u8", ndim=2),  # of each action's tiles, in this situation
     weights=Array("f8", ndim=2),  # of those tiles
     exact_keys=Array("u8"),  # of each action
@@ -190,7 +191,7 @@ def _learn_and_explore(learner: Record, table: Record) -> None:
         _queue_td_error(learner, table, learner.values[learner.action] - bonus, bonus)
         if not table.queued:  # the update is made, and may have changed these values
             _choose_greedily(learner, table)
-    epsilon = learner.settings.epsilon * np.exp(learner.log_epsilon_factor) * _decay(learner, table)
+    epsilon = learner.settings.epsilon * _decay(learner, table)
     if uniform(learner.stream) < epsilon:
         learner.action, learner.explored = below(learner.stream, len(learner.values)), True
     for tiling in range(len(learner.pending_keys)):
@@ -219,8 +220,7 @@ def _queue_td_error(learner: Record, table: Record, next_value: float, next_bonu
     update.value = (1 - share) * of_tiles + exact_part(table, update.key, share)
     update.bonus = settings.discount * next_bonus
     table.error_sum += learner.pending_reward + settings.discount * next_value - update.value
-    learning_rate = min(1.0, settings.learning_rate * np.exp(learner.log_learning_rate_factor))
-    table.step_sizes[place] = learning_rate * _decay(learner, table) / len(table.tilings)
+    table.step_sizes[place] = settings.learning_rate * _decay(learner, table) / len(table.tilings)
     table.queued, learner.round, learner.has_pending_update = place + 1, table.round, False
     if not table.has_mates:
         _apply_td_errors(table)

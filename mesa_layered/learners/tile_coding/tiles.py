@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from mesa_layered._core.kernels import Floats, Record, Records, kernel, record
+from mesa_layered._core.kernels import Floats, Record, kernel, record
 from mesa_layered._core.streams import scramble
 from mesa_layered.learners._running_stats import spread
 
@@ -53,8 +53,11 @@ def find_keys(learner: Record, table: Record) -> None:
             for number in range(len(tilings)):
                 keys[action, number] = _label_key(values[number], tilings[number].second) & mask
         else:
+            for feature in range(width):
+                stats = table.feature_stats[feature]
+                learner.scores[feature] = (values[feature] - stats.mean) / spread(stats)
             for number in range(len(tilings)):
-                keys[action, number] = _tile_key(table, number, values) & mask
+                keys[action, number] = _tile_key(tilings[number], number, learner.scores) & mask
 
 
 @kernel
@@ -93,25 +96,22 @@ def _label_key(label: float, group: int) -> np.uint64:
 
 
 @kernel
-def _tile_key(table: Record, number: int, values: Floats) -> np.uint64:
-    tiling = table.tilings[number]
+def _tile_key(tiling: Record, number: int, scores: Floats) -> np.uint64:
+    """Return the key of the tile that the features' standard scores fall in."""
     key = scramble(np.uint64(number + 1))
     if tiling.first == _ALL:
-        for feature in range(len(table.feature_stats)):
-            key = _with_bin(key, table.feature_stats, values, feature, number, 1.5)
+        for feature in range(len(scores)):
+            key = _with_bin(key, scores[feature] * (1 / 1.5), feature, number)
+    elif tiling.second != _NONE:
+        key = _with_bin(key, scores[tiling.first], tiling.first, number)
+        key = _with_bin(key, scores[tiling.second], tiling.second, number)
     elif tiling.first != _NONE:
-        width = 0.5 if tiling.second == _NONE else 1.0
-        key = _with_bin(key, table.feature_stats, values, tiling.first, number, width)
-        if tiling.second != _NONE:
-            key = _with_bin(key, table.feature_stats, values, tiling.second, number, width)
+        key = _with_bin(key, scores[tiling.first] * 2, tiling.first, number)
     return key
 
 
 @kernel
-def _with_bin(
-    key: np.uint64, stats: Records, values: Floats, feature: int, number: int, width: float
-) -> np.uint64:
-    """Mix in a feature's bin, of so many standard deviations. Each tiling has its own offset."""
-    place = (values[feature] - stats[feature].mean) / (width * spread(stats[feature]))
+def _with_bin(key: np.uint64, place: float, feature: int, number: int) -> np.uint64:
+    """Mix in a feature's bin, from its place in bin widths. Each tiling has its own offset."""
     shifted = min(max(place, -1e9), 1e9) + _GOLDEN * number * (2 * feature + 1)
     return scramble(key + np.uint64(np.int64(np.floor(shifted))))
