@@ -118,7 +118,7 @@ def opener(layout: Layout) -> Callable[[Memory], Record]:
 
 @instruction
 def as_vector(typing: Any, values: Any) -> Any:
-    """Return a `Vector` as it is, or the floats in some bytes. Python packs those the quickest."""
+    """View packed bytes, which Python makes the quickest, as floats. Pass a `Vector` through."""
     kind = types.Array(types.float64, 1, "C", readonly=True)
     if not isinstance(values, types.Bytes):
         return values(values), lambda context, builder, signature, arguments: arguments[0]

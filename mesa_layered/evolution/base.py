@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import mesa
 import numpy as np
 
-from mesa_layered._core.copying import deepcopy_with_functions
+from mesa_layered._core.copying import deepcopy_with_functions, is_copying_a_model
 from mesa_layered._core.kernels import Floats
 from mesa_layered._core.population import Population
 from mesa_layered.evolution.lives import Lives
@@ -50,4 +50,5 @@ class GeneticAlgorithm:
         raise NotImplementedError
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return deepcopy_with_functions(self, vars(self).values(), memo)
+        held = vars(self).values() if is_copying_a_model(memo) else ()
+        return deepcopy_with_functions(self, held, memo)

@@ -9,13 +9,14 @@ import functools
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from types import MappingProxyType, MethodType
+from types import FunctionType, MappingProxyType, MethodType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
 from mesa_layered._core import checks, saved
+from mesa_layered._core.copying import copy_function, is_copying_a_model
 from mesa_layered._core.kernels import Floats
 from mesa_layered._core.progress import progress_bar
 from mesa_layered._core.supervision import current_supervisor
@@ -33,6 +34,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _ERRORS = ["layer", "output", "error", "constant_error", "held_out"]
+
+_FUNCTIONS = (FunctionType, MethodType, functools.partial)
 
 
 class LayerStack:
@@ -300,15 +303,16 @@ class LayerStack:
         return clone
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """Share the layers, but bind any method of a copied model or agent to its copy."""
+        """Share the layers, but let any function that uses a copied model use the copy."""
         clone = memo[id(self)] = self.__copy__()
         for layer in self.layers:
             calls: dict[str, Any] = {"method": layer.method, "examples": layer.examples}
-            bound: dict[str, Any] = {
-                k: v for k, v in calls.items() if isinstance(v, MethodType | functools.partial)
-            }
-            if bound:
-                rebound = dataclasses.replace(layer, **copy.deepcopy(bound, memo))
+            functions = {k: v for k, v in calls.items() if isinstance(v, _FUNCTIONS)}
+            if functions and is_copying_a_model(memo):
+                for function in functions.values():
+                    copy_function(function, memo)
+            if (copies := copy.deepcopy(functions, memo)) != functions:
+                rebound = dataclasses.replace(layer, **copies)
                 clone._layers, clone._plans = clone._layers | {layer.name: rebound}, {}
         return clone
 

@@ -10,9 +10,14 @@ from mesa_layered._core.layouts import Array
 from mesa_layered._core.streams import scramble
 from mesa_layered.learners._rewards import LEARNER_FIELDS, expect_reward
 from mesa_layered.learners._running_stats import (
+    FEATURE_MEMBERS,
+    SAVED_SAMPLE,
+    Tolerance,
+    feature_shapes,
     observe_winsorized,
     restart_if_outdated,
     sample_situation,
+    spread,
 )
 from mesa_layered.learners._validation import is_valid_situation
 
@@ -26,8 +31,18 @@ VALUE_MEMBERS: dict[str, Any] = LEARNER_FIELDS | {
 }
 """What the block of such a learner starts with. It describes the last decision."""
 
-# What is learned depends on the scales, so after so many situations they change only if they must.
+SCALE_MEMBERS: dict[str, Any] = FEATURE_MEMBERS | {"feature_ranges": Array("f8", ndim=2)}
+"""What a block needs for its scales. A range is a feature's extremes during the present sample."""
+
+SAVED_SCALES = SAVED_SAMPLE | {"ranges": "feature_ranges"}
+
+# What is learned depends on the scales. After so many situations only `rescale_feature` moves them.
 _FIXED_AFTER = 200
+
+
+def scale_shapes(n_features: int) -> dict[str, Any]:
+    """Return the shapes of the arrays in `SCALE_MEMBERS`."""
+    return feature_shapes(n_features) | {"feature_ranges": (n_features, 2)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,26 +95,42 @@ def begin_decision(learner: Record, situation: Vector) -> bool:
 
 @kernel
 def update_feature_statistics(owner: Record, situation: Vector) -> bool:
-    """Add a situation, or each of its rows, to young statistics, and perhaps to the sample.
+    """Add a situation, or each of its rows, to the statistics that set the scales.
 
     Returns:
         Whether the sample is full, so that it is time for `rescale_feature`.
     """
-    stats = owner.feature_stats
-    if owner.sampler.situations < _FIXED_AFTER:
-        for index in range(len(situation)):
-            if stats[index % len(stats)].count < _FIXED_AFTER:
-                observe_winsorized(stats[index % len(stats)], situation[index])
+    stats, ranges = owner.feature_stats, owner.feature_ranges
+    for first in range(0, len(situation), len(stats)):
+        for feature in range(len(stats)):
+            value = situation[first + feature]
+            ranges[feature, 0] = min(ranges[feature, 0], value)
+            ranges[feature, 1] = max(ranges[feature, 1], value)
+            if owner.sampler.situations < _FIXED_AFTER and stats[feature].count < _FIXED_AFTER:
+                observe_winsorized(stats[feature], value)
     return sample_situation(owner, situation)
 
 
 @kernel
-def rescale_feature(owner: Record, feature: int, shift: float) -> bool:
+def rescale_feature(owner: Record, feature: int, tolerance: Tolerance) -> bool:
     """Give a feature a new scale if its sample clearly calls for that. Return whether it did."""
-    stats = owner.feature_stats[feature]
-    is_young = owner.sampler.situations < _FIXED_AFTER
-    shrinkage, count = (3.0, min(stats.count, 50.0)) if is_young else (8.0, float(_FIXED_AFTER))
-    is_new = restart_if_outdated(stats, owner.feature_samples[feature], shrinkage, shift, count)
+    stats, sample, count = (
+        owner.feature_stats[feature],
+        owner.feature_samples[feature],
+        float(_FIXED_AFTER),
+    )
+    extremes = owner.feature_ranges[feature]
+    width = extremes[1] - extremes[0]
+    extremes[0] = extremes[1] = sample[-1]
+    if owner.sampler.situations < _FIXED_AFTER:  # a wild first value is the likely cause
+        tolerance, count = Tolerance(tolerance.growth, 3.0, tolerance.shift), min(stats.count, 50.0)
+    elif (
+        stats.squares
+        and 0.5 < width / spread(stats) < 4 * tolerance.growth
+        and abs(sample[-1] - stats.mean) < tolerance.shift * spread(stats)
+    ):
+        return False  # a feature that is calm most of the time still needs its scale for the rest
+    is_new = restart_if_outdated(stats, sample, tolerance, count)
     if is_new:
         owner.sampler.restarts += 1
     return is_new

@@ -10,7 +10,7 @@ from mesa_layered._core.kernels import Record, kernel, record
 OUTLIER_FILTER = record(
     rewards="i8",
     largest="f8",  # the largest deviation in earlier windows, which fades as 1 / age
-    previous="f8",  # the largest in the last window and in this one, which excuse no other yet
+    previous="f8",  # the largest in the last window and in this one, not yet in the limit
     recent="f8",
     run="i8",  # how many in a row were clipped; negative for those that were too low
 )
@@ -30,7 +30,7 @@ def clip_outlier(filter_: Record, reward: float, expected: float) -> float:
         faded = filter_.largest * (1 - _WINDOW / filter_.rewards)
         filter_.largest = max(faded, filter_.previous)
         filter_.previous, filter_.recent = filter_.recent, 0.0
-    if not deviation > limit > 1e-9 * abs(expected):  # which may be a mere rounding error
+    if not deviation > limit > 1e-9 * abs(expected):  # a smaller limit is only rounding error
         filter_.run = 0
         return reward
     if reward > expected:

@@ -20,6 +20,9 @@ LEARNER_FIELDS: dict[str, Any] = {
     "last_reward": "f8",
 }
 
+SHORT_HORIZON = 0.75
+"""The largest discount with which a learner can tell drifting rewards from its own progress."""
+
 REFUSED = -1
 """What a kernel returns in place of an action if it has changed nothing."""
 

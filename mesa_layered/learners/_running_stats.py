@@ -6,7 +6,7 @@ from it.
 """
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,7 +31,21 @@ _SAMPLE = 16  # situations
 _LONGEST_STRIDE = 48  # situations from one in the sample to the next, until moments have restarted
 _WINSOR_LIMIT = 5.0  # standard deviations
 _WINSOR_FROM = 20  # values
-_GROWTH, _COLLAPSE = 4.0, 100.0  # factors on a spread that call for a restart in any case
+_COLLAPSE = 100.0  # a fall of a spread that calls for a restart, even if the feature is a slow one
+
+
+class Tolerance(NamedTuple):
+    """How far a feature may change before its moments start again.
+
+    Attributes:
+        growth: The factor by which its spread may rise.
+        shrinkage: The factor by which its spread may fall.
+        shift: How far its centre may move, in standard deviations.
+    """
+
+    growth: float
+    shrinkage: float
+    shift: float
 
 
 def feature_shapes(n_features: int) -> dict[str, Any]:
@@ -107,15 +121,14 @@ def sample_situation(owner: Record, situation: Vector) -> bool:
 
 @rare_kernel
 def restart_if_outdated(
-    moments: Record, sample: Floats, shrinkage: float, shift: float, count: float
+    moments: Record, sample: Floats, tolerance: Tolerance, count: float
 ) -> bool:
     """Set a feature's moments to those of its full sample, if they differ clearly. Tell whether.
 
     Args:
         moments: The running moments.
         sample: Recent values, in the order in which they came. They are left sorted.
-        shrinkage: The factor by which the spread must have fallen.
-        shift: How far the centre must have moved, in standard deviations.
+        tolerance: What counts as a clear difference.
         count: The number of values that the sample then counts for.
     """
     path = 0.0
@@ -131,10 +144,13 @@ def restart_if_outdated(
     else:
         # A feature that changes slowly shows only a part of its range in one sample.
         is_representative = path > 4 * (sample[-1] - sample[0]) or path > 12 * wide
-        has_moved = wide * shrinkage < before or abs(centre - moments.mean) > shift * before
-        is_outdated = narrow > _GROWTH * before or wide * _COLLAPSE < before
+        has_moved = (
+            wide * tolerance.shrinkage < before
+            or abs(centre - moments.mean) > tolerance.shift * before
+        )
+        is_outdated = narrow > tolerance.growth * before or wide * _COLLAPSE < before
         is_outdated |= has_moved and is_representative
-    if not is_outdated or wide <= 1e-12 * abs(centre):  # which may be a mere rounding error
+    if not is_outdated or wide <= 1e-12 * abs(centre):  # so small a spread is rounding error
         return False
     moments.count, moments.mean, moments.squares = count, centre, count * wide**2
     return True

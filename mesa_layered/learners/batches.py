@@ -39,7 +39,7 @@ def act_all(
     situations = _in_order_of(agents, "situations", situations)
     if isinstance(situations, pd.DataFrame):
         situations = _rows_by_name(_one_each("situations", situations, learners), learners)
-    if can_batch(learners) and learners[0].features and not learners[0]._per_action:
+    if can_batch(learners) and _take_one_table(learners, situations):
         prepare_all(learners)
         rows = _one_each("situations", _as_table(situations, learners), learners)
         _require_finite(rows, agents, learners[0].features)
@@ -85,6 +85,15 @@ def reward_all(
             raise _blamed(error, agents, row) from None
 
 
+def _take_one_table(learners: list[Any], situations: Any) -> bool:
+    """Tell whether built-in learners all take a plain row of one length. An array has one."""
+    if not learners[0].features or learners[0]._per_action:
+        return False
+    return (isinstance(situations, np.ndarray) and situations.ndim == 2) or len(
+        {x._pack for x in learners if x._features}
+    ) == 1
+
+
 def _as_floats(amounts: Any) -> Floats:
     """Return numbers as an array. Unlike NumPy's own conversion, this refuses text."""
     if isinstance(amounts, np.ndarray) and amounts.dtype.kind in "biuf" and amounts.ndim == 1:
@@ -103,6 +112,8 @@ def _require_finite(rows: Floats, agents: list[Any], features: tuple[str, ...]) 
 
 def _spread(name: str, values: Any, agents: list[Any]) -> Any:
     """Return a value for each agent, from one for each or from one for all."""
+    if isinstance(values, np.ndarray) and not values.ndim:
+        values = values.item()
     if np.isscalar(values):
         return np.full(len(agents), values) if len(agents) > _FEW else [values] * len(agents)
     values = _in_order_of(agents, name, values)
@@ -110,24 +121,23 @@ def _spread(name: str, values: Any, agents: list[Any]) -> Any:
 
 
 def _in_order_of(agents: list[Any], name: str, values: Any) -> Any:
-    """Put the values of a dict, or of a table with ids as its index, in the order of the agents."""
+    """Put a dict, or a table that is indexed by agents or ids, in the order of the agents."""
     if isinstance(values, Set):
         raise TypeError(f"The {name} must be in the order of the agents, and a set has none.")
     if isinstance(values, pd.Series | pd.DataFrame):
-        ids: Any = [getattr(agent, "unique_id", None) for agent in agents]
-        index = values.index
-        is_by_id = (
-            not index.equals(pd.RangeIndex(len(index))) and index.is_unique and {*ids} <= {*index}
-        )
-        return values.loc[ids] if is_by_id else values
+        labels = {label: place for place, label in enumerate(values.index)}
+        is_named = any(x in labels or getattr(x, "unique_id", None) in labels for x in agents)
+        if values.index.equals(pd.RangeIndex(len(values))) or not is_named:
+            return values
+        return values.iloc[_in_order_of(agents, name, labels)]
     if not isinstance(values, Mapping):
         return values
     keys = [x if x in values else getattr(x, "unique_id", None) for x in agents]
     for agent, key in zip(agents, keys, strict=True):
         if key not in values:
             raise ValueError(
-                f"The dict of {name} has nothing for {type(agent).__name__} {key}. "
-                "Its keys must be the agents or their unique_id."
+                f"The {name} have nothing for {type(agent).__name__} {key}. Their keys or index "
+                "must be the agents or their unique_id. Or pass a list in the order of the agents."
             )
     return [values[key] for key in keys]
 

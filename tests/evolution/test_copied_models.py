@@ -7,7 +7,7 @@ import pickle
 import mesa
 import pytest
 
-from mesa_layered import CaseLearner, Hooks, InnerGA, OuterGA
+from mesa_layered import CaseLearner, Hooks, InnerGA, Layer, LayerStack, OuterGA
 
 
 class Grazer(mesa.Agent):
@@ -91,3 +91,18 @@ def test_an_agent_with_another_learner_starts_a_new_life(how):
             first.learner = getattr(second.learner, how)()
     records = model.hooks.records
     assert 0.3 < records["fitness_min"].min() < records["fitness_max"].max() < 0.9
+
+
+def test_a_copied_models_stack_reads_the_copy():
+    model = Field()
+    model.price = 2
+    model.stack = LayerStack([Layer("cost", lambda x: x * model.price)], inputs=["x"])
+    twin = copy.deepcopy(model)
+    twin.price = 5
+    assert [each.stack({"x": 3})["cost"] for each in (model, twin)] == [6, 15]
+
+
+def test_a_ga_that_is_copied_without_a_model_keeps_its_functions():
+    births = []
+    ga = OuterGA(Grazer, every=10, on_birth=lambda agent: births.append(agent))
+    assert copy.deepcopy(ga).on_birth is ga.on_birth

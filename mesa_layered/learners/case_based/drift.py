@@ -24,6 +24,7 @@ DRIFT = record(
     random_actions=_TEST,
     is_random="?",  # whether the case that fired last was picked at random
     trend="f8",  # by how much the rewards rise with each decision
+    largest_rise="f8",  # of the level, which fades with each later shift
     last_shift="f8",
     since_shift="i8",  # rewards
 )
@@ -87,7 +88,9 @@ def _change_level(base: Record, change: float, noise: float) -> None:
         drift.trend += 0.5 * slope * min(1.0, drift.last_shift / change)
     drift.last_shift, drift.since_shift = change, 0
     note_jump(base.outliers)
-    _doubt_rivals(base, max(-change, 0.0), int(min(1 + (2 * noise / change) ** 2, 1e9)))
+    if -change > 2 * drift.largest_rise:  # or else the rewards merely swing, as with seasons
+        _doubt_rivals(base, -change, int(min(1 + (2 * noise / change) ** 2, 1e9)))
+    drift.largest_rise = max(0.9 * drift.largest_rise, change)
     limit_count(base.error_stats, 50.0)
 
 
@@ -100,13 +103,13 @@ def _shift(base: Record, change: float) -> None:
 
 
 @rare_kernel
-def _doubt_rivals(base: Record, gain: float, most_uses: int) -> None:
-    """Raise each rival by ``gain``, but keep it below the fittest, and weaken all evidence.
+def _doubt_rivals(base: Record, rise: float, most_uses: int) -> None:
+    """Raise each rival by ``rise``, but keep it below the fittest, and weaken all evidence.
 
     With ``most_uses`` at 1 the evidence is stale: each case's next reward replaces its fitness.
     """
     for case in base.cases[: base.n_cases]:
         if case.uses:
             gap = base.cases[base.fittest[case.situation]].fitness - case.fitness
-            case.fitness += min(gain, 0.999 * gap)
+            case.fitness += min(rise, 0.999 * gap)
             case.uses, case.is_stale = min(case.uses, most_uses), most_uses == 1

@@ -51,7 +51,7 @@ _FORGOTTEN = (
     "drift",
 )
 
-_rules = unchecked_kernels(rules, "act", "reward")
+_rules = unchecked_kernels(rules, "act", "reward")  # `rules.act` and `rules.reward`, called faster
 
 
 class CaseLearner(RecordLearner):
@@ -107,7 +107,7 @@ class CaseLearner(RecordLearner):
         """
         values = self._prepare_to_act(situation)
         while (action := _rules.act(self._block.memory, values)) == REFUSED:
-            if reserve_case(self._block.memory):
+            if reserve_case(self._block.memory):  # there was room, so the input is at fault
                 self._refuse(values)
             self._block.make_room()
         return action
@@ -266,8 +266,12 @@ class CaseLearner(RecordLearner):
         return self._block.size_at("cases", self._cap)
 
     def _start_life(self, parents: Sequence[Self], learned: bool) -> None:
+        filters = [parent._block["outliers"].copy() for parent in parents]
+        outliers = max(filters, key=lambda x: float(x["largest"]), default=None)
         heritage = (parent.arrays() if learned else parent._innate for parent in parents)
         self._restart([cases for cases in heritage if cases is not None], inherited=bool(parents))
+        if parents and learned:  # or a loss that comes once in each life would always be clipped
+            self._block["outliers"] = outliers
 
     def _restart(self, parts: list[Cases], *, inherited: bool) -> None:
         for name in _FORGOTTEN:

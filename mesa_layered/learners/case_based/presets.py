@@ -58,8 +58,8 @@ class FuzzyPreset(AdaptivePreset):
     Attributes:
         reach: The bandwidth of the kernel, from 0.01, as a multiple of the distance of the second
             nearest situation. A case's weight falls to 0 over that distance beyond the nearest.
-        lent: The largest weight of a neighbour, in uses, from 0. The nearest case has no such
-            limit, so experience of the situation itself prevails in the end.
+        lent: The largest weight of a neighbour, in uses, from 0. The nearest case weighs up
+            to ``memory`` uses, so experience of the situation itself comes to count most.
     """
 
     exploration: float = 1.0

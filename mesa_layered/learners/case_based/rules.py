@@ -10,10 +10,12 @@ from mesa_layered.learners._rewards import (
     LEARNING_REWARD,
     REFUSED,
     REFUSED_REWARD,
+    SHORT_HORIZON,
     expect_reward,
     take_reward,
 )
 from mesa_layered.learners._running_stats import (
+    Tolerance,
     limit_count,
     observe,
     observe_winsorized,
@@ -39,7 +41,7 @@ from mesa_layered.learners.case_based.storage import (
 
 _EPSILON_STARTS_AT, _EPSILON_FALLS_FROM = 100, 5000  # decisions; it falls as 1 / sqrt(decisions)
 _INSERTION_CHANCE = 0.3
-_SHRINKAGE, _SHIFT = 3.0, 3.0  # see `restart_if_outdated`
+_TOLERANCE = Tolerance(growth=4.0, shrinkage=3.0, shift=3.0)
 _REMEMBERED_REWARDS, _REMEMBERED_ERRORS = 1000.0, 300.0
 
 
@@ -134,7 +136,7 @@ def _update_scales(base: Record, situation: Vector) -> None:
         observe_winsorized(base.feature_stats[feature], situation[feature])
     if sample_situation(base, situation):
         for feature, stats in enumerate(base.feature_stats):
-            if restart_if_outdated(stats, base.feature_samples[feature], _SHRINKAGE, _SHIFT, 50.0):
+            if restart_if_outdated(stats, base.feature_samples[feature], _TOLERANCE, 50.0):
                 base.sampler.restarts += 1
 
 
@@ -150,7 +152,7 @@ def _explores_at_random(base: Record) -> bool:
 
 @kernel
 def _random_rival(base: Record, situation_index: int) -> int:
-    """Return the case of any action but the fittest, adding it if need be."""
+    """Return the case of a random action other than the fittest one, adding it if need be."""
     fittest = base.cases[base.fittest[situation_index]]
     action = below(base.stream, base.settings.n_actions - 1)
     if action >= fittest.action:
@@ -232,7 +234,8 @@ def _apply_pending_update(base: Record, nearest: int) -> None:
 def _credit(base: Record, amount: float) -> None:
     case = base.cases[base.fired]
     if base.settings.adaptive:
-        follow_drift(base, amount)
+        if base.settings.discount <= SHORT_HORIZON:
+            follow_drift(base, amount)
         if base.reward_stats.count:
             expected = case.fitness if case.uses else base.reward_stats.mean
             amount = clip_outlier(base.outliers, amount, expected)

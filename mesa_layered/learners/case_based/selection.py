@@ -125,7 +125,7 @@ def select_fuzzy_ucb(base: Record, nearest: int, exploring: bool) -> int:
 def _count_votes(base: Record, nearest: int) -> None:
     """Add up each action's fitness over the situations around, weighed by fit and by evidence.
 
-    The nearest fits wholly. Fit falls to 0 over ``reach`` times the distance of the next nearest.
+    The nearest fits wholly. Fit falls to 0 over ``bandwidth`` times the next nearest distance.
     """
     settings, distances = base.settings, base.scratch[: base.n_situations]
     for action in range(settings.n_actions):

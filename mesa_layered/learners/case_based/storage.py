@@ -33,15 +33,15 @@ SETTINGS = record(
     adaptive="?",
     threshold="f8",
     threshold_slope="f8",
-    offspring_fitness="f8",
+    offspring_fitness="f8",  # that of any untried case
     inheritance_slope="f8",
     exploration="f8",
     epsilon="f8",
     growth="f8",
-    memory="i8",
+    memory="i8",  # the uses after which a fitness is a moving average
     discount="f8",
-    bandwidth="f8",  # above 0 for fuzzy cases
-    max_neighbour_uses="i8",
+    bandwidth="f8",  # the preset's reach; above 0 for fuzzy cases
+    max_neighbour_uses="i8",  # the preset's lent
 )
 
 _CASE_BASE = Layout(

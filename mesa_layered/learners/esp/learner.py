@@ -10,12 +10,10 @@ import numpy as np
 from mesa_layered._core import checks
 from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import unchecked_kernels
+from mesa_layered.learners._action_values import SAVED_SCALES, SCALE_MEMBERS, scale_shapes
 from mesa_layered.learners._record_learner import as_reward
 from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners._running_stats import (
-    FEATURE_MEMBERS,
-    SAVED_SAMPLE,
-    feature_shapes,
     load_sample,
 )
 from mesa_layered.learners._value_learner import MAX_ACTIONS, ValueLearner
@@ -24,7 +22,7 @@ from mesa_layered.learners.esp import rules
 
 _OF_A_GENERATION = ["scores", "trials", "trial_reward", "trial_steps", "trial_episodes", "memories"]
 _INHERITED = [
-    *FEATURE_MEMBERS,
+    *SCALE_MEMBERS,
     "subpopulations",
     "best_genes",
     "best_rewards",
@@ -33,7 +31,7 @@ _INHERITED = [
     "stagnation",
 ]
 
-_rules = unchecked_kernels(rules, "act", "reward")
+_rules = unchecked_kernels(rules, "act", "reward")  # `rules.act` and `rules.reward`, called faster
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -165,14 +163,14 @@ class NetworkLearner(ValueLearner):
 
     def to_data(self) -> dict[str, Any]:
         """Describe all that the learner knows in what JSON can hold."""
-        return super().to_data() | self._block.to_data(SAVED_SAMPLE)
+        return super().to_data() | self._block.to_data(SAVED_SCALES)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._preset.hidden} units, {self._n_actions} actions>"
 
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         super()._read(data, whole)
-        load_sample(self._block, SAVED_SAMPLE, data)
+        load_sample(self._block, SAVED_SCALES, data)
         turns, trials = self._block["turns"], self._block["trials"].item()
         if (np.sort(turns) != np.arange(turns.shape[-1])).any() or trials < 0:
             raise ValueError("its order of trials is out of range.")
@@ -194,7 +192,7 @@ class NetworkLearner(ValueLearner):
         return Block(
             rules.NETWORK,
             **self._value_shapes(hidden),
-            **feature_shapes(len(self._features)),
+            **scale_shapes(len(self._features)),
             inputs=(self._situation_rows, inputs),
             activations=(hidden, self._situation_rows),
             outputs=(hidden, self._n_actions),
@@ -217,7 +215,7 @@ class NetworkLearner(ValueLearner):
             self._take_fields(parents[0]._block, *_INHERITED)
             block["tally"]["inherited"] += self.size
         else:
-            block["feature_stats"] = block["sampler"] = 0
+            block["feature_stats"] = block["feature_ranges"] = block["sampler"] = 0
             self.mutate(1, rng)
         for name in _OF_A_GENERATION:
             block[name] = 0

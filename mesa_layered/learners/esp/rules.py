@@ -15,6 +15,7 @@ from mesa_layered._core.kernels import (
 )
 from mesa_layered._core.layouts import Array, Layout, as_vector, opener
 from mesa_layered.learners._action_values import (
+    SCALE_MEMBERS,
     VALUE_MEMBERS,
     begin_decision,
     best_action,
@@ -22,9 +23,10 @@ from mesa_layered.learners._action_values import (
     update_feature_statistics,
 )
 from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED, REFUSED_REWARD, take_reward
-from mesa_layered.learners._running_stats import FEATURE_MEMBERS, spread
+from mesa_layered.learners._running_stats import Tolerance, spread
 from mesa_layered.learners.esp.evolution import EVER, LARGEST_WEIGHT, end_trial, member_on_trial
 
+_TOLERANCE = Tolerance(growth=30.0, shrinkage=30.0, shift=30.0)  # weights can make up for less
 _MOST_PREFETCHED = 2048  # weights
 
 _SETTINGS = record(
@@ -41,7 +43,7 @@ _SETTINGS = record(
 # inputs are the features and, in a recurrent network, the hidden units at the decision before.
 NETWORK = Layout(
     **VALUE_MEMBERS,
-    **FEATURE_MEMBERS,
+    **SCALE_MEMBERS,
     settings=_SETTINGS,
     trials="i8",  # in this generation
     trial_reward="f8",
@@ -138,19 +140,26 @@ def _rescale_features(learner: Record) -> None:
     A network that does well can calm its own inputs. So unless a feature has left its old range,
     the weights change with its scale, and each network gives the same outputs as before.
     """
-    is_symmetric, bias = learner.settings.symmetric, learner.inputs.shape[1]
+    shift_limit = np.inf if learner.settings.symmetric else _TOLERANCE.shift
+    tolerance = Tolerance(_TOLERANCE.growth, _TOLERANCE.shrinkage, shift_limit)
     for feature, stats in enumerate(learner.feature_stats):
         centre, scale, was_constant = stats.mean, spread(stats), stats.squares == 0.0
-        if not rescale_feature(learner, feature, np.inf if is_symmetric else 4.0):
-            continue
-        factor, shift = spread(stats) / scale, (stats.mean - centre) / scale
-        if not was_constant and factor < 1 and abs(shift) < 4:
-            for networks in (learner.subpopulations, learner.best_genes):
-                for group in networks:
-                    for genes in group:
-                        moved = genes[bias] + shift * genes[feature]
-                        genes[bias] = min(max(moved, -LARGEST_WEIGHT), LARGEST_WEIGHT)
-                        genes[feature] *= factor
+        if rescale_feature(learner, feature, tolerance) and not was_constant:
+            factor, shift = spread(stats) / scale, (stats.mean - centre) / scale
+            if factor < 1 and abs(shift) < 4:
+                _make_up_for(
+                    learner.subpopulations, feature, factor, learner.inputs.shape[1], shift
+                )
+                _make_up_for(learner.best_genes, feature, factor, learner.inputs.shape[1], shift)
+
+
+@kernel
+def _make_up_for(networks: Floats, feature: int, factor: float, bias: int, shift: float) -> None:
+    for group in networks:
+        for genes in group:
+            moved = genes[bias] + shift * genes[feature]
+            genes[bias] = min(max(moved, -LARGEST_WEIGHT), LARGEST_WEIGHT)
+            genes[feature] *= factor
 
 
 @kernel

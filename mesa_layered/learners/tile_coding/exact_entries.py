@@ -4,7 +4,7 @@ Tiles generalise, so they blur neighbouring states. Each action in such a situat
 has an exact entry. Its initial value is what the tiles say now, and that share of the value fades
 with each update. So tiles serve new situations, and familiar ones go by their own experience.
 
-An exact entry takes three keys of the table: its own, and the two below it.
+An exact entry is stored under three keys of the table: its weight, its share and its last error.
 """
 
 import numpy as np
@@ -59,7 +59,8 @@ def update_exact_entry(
     if share:
         stats.product += (error * last_error - stats.product) / _CORRELATION_WINDOW
         stats.square += ((error**2 + last_error**2) / 2 - stats.square) / _CORRELATION_WINDOW
-    if stats.product > 0:  # errors that repeat are no noise, so they can be corrected faster
+    # Errors that repeat are no noise, so values that have far to travel can be corrected faster.
+    if stats.is_far_sighted and stats.product > 0:
         rate = min(max(rate, _RATE_PER_CORRELATION * stats.product / stats.square), 1.0)
     change = target - table.exact.baseline - own_weight_of(table.slots, key)
     add_to_weight(table, key, rate * change)

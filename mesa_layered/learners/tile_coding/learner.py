@@ -21,7 +21,7 @@ from mesa_layered.learners.tile_coding.table import Table, reserve_queued
 _GENES = {"step": "log_learning_rate_factor", "exploration": "log_epsilon_factor"}
 _GENE_STEP, _GENE_LIMIT = 0.1, 0.7  # in logarithms, so a setting can halve or double
 
-_rules = unchecked_kernels(rules, "act", "reward")
+_rules = unchecked_kernels(rules, "act", "reward")  # `rules.act` and `rules.reward`, called faster
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -75,8 +75,8 @@ class TableLearner(ValueLearner):
         features: As for `CaseLearner`.
         per_action: Whether a situation has a row for each action, as seen when taking it. All
             actions then share the tables, which is how a symmetry is put to use.
-        labels: Whether each value names an entry of its feature's table; or ``"shared"``, of one
-            table for all. By default values are measurements, which it sorts into tables itself.
+        labels: Whether features are categories, with an entry for each value. With ``"shared"``,
+            all features use the same entries. By default features are measurements, for tiles.
         capacity: How many entries there is room for, a power of two. Beyond it they share places.
         preset: Its settings.
     """
@@ -118,7 +118,7 @@ class TableLearner(ValueLearner):
         """Choose an action, as `CaseLearner.act` does. With ``per_action``, give a row for each."""
         values = self._prepare_to_act(situation)
         while (action := _rules.act(self._block.memory, self._table.memory, values)) == REFUSED:
-            if reserve_queued(self._table.memory):
+            if reserve_queued(self._table.memory):  # there was room, so the input is at fault
                 self._refuse(values)
             self._table.make_room()
         return action
@@ -127,7 +127,7 @@ class TableLearner(ValueLearner):
         """Say what the last action was worth, and with ``last`` that it ended an episode."""
         amount = amount if type(amount) is float else as_reward(amount)
         while not _rules.reward(self._block.memory, self._table.memory, amount, bool(last)):
-            if reserve_queued(self._table.memory):
+            if reserve_queued(self._table.memory):  # there was room, so the input is at fault
                 refuse_reward(amount)
             self._table.make_room()
 
@@ -169,7 +169,7 @@ class TableLearner(ValueLearner):
         return twin
 
     def restore(self, earlier: Self) -> None:
-        """Go back to the state of a `copy` made earlier. That takes its teammates' tables back."""
+        """Go back to the state of a `copy` made earlier. A team's tables go back too."""
         self._require_compatible([earlier])
         table, n_features = self._table, earlier._table.n_features
         self._require_teams_features(n_features, table)
@@ -242,7 +242,7 @@ class TableLearner(ValueLearner):
             **self._value_shapes(n_tilings + 2),
             **dict.fromkeys(("exact_keys", "bonuses"), self._n_actions),
             pending_keys=n_tilings,
-            scores=len(self._features),
+            z_scores=len(self._features),
             **shapes,
         )
 

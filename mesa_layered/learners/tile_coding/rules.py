@@ -13,6 +13,7 @@ from mesa_layered.learners._action_values import (
     update_feature_statistics,
 )
 from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED, REFUSED_REWARD, take_reward
+from mesa_layered.learners._running_stats import Tolerance
 from mesa_layered.learners.tile_coding.baseline import update_baseline
 from mesa_layered.learners.tile_coding.exact_entries import (
     exact_part,
@@ -30,6 +31,7 @@ from mesa_layered.learners.tile_coding.table import (
 )
 from mesa_layered.learners.tile_coding.tiles import NO_KEY, find_exact_keys, find_keys
 
+_TOLERANCE = Tolerance(growth=4.0, shrinkage=8.0, shift=np.inf)  # tiles go on without end
 _HALVING = np.sqrt(2) - 1
 
 LEARNER = Layout(
@@ -49,7 +51,7 @@ LEARNER = Layout(
     pending_reward="f8",
     frozen_decisions="u8",
     round="i8",  # the last in which the learner put an update in the table's queue
-    scores=Array("f8"),  # the standard score of each feature
+    z_scores=Array("f8"),  # of each feature
     keys=Array("u8", ndim=2),  # of each action's tiles, in this situation
     weights=Array("f8", ndim=2),  # of those tiles
     exact_keys=Array("u8"),  # of each action
@@ -179,7 +181,7 @@ def _prepare_to_learn(learner: Record, table: Record) -> None:
     """Bring the scales of the features and a team's weights up to date."""
     if not learner.settings.labels and update_feature_statistics(table, learner.situation):
         for feature in range(len(table.feature_stats)):
-            if rescale_feature(table, feature, np.inf):
+            if rescale_feature(table, feature, _TOLERANCE):
                 table.first_round = table.round
     _end_round_if_due(learner, table)
 

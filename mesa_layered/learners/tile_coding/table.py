@@ -14,12 +14,10 @@ from mesa_layered._core.addresses import prefetch_item
 from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import Floats, Memory, Record, Records, kernel, rare_kernel, record
 from mesa_layered._core.layouts import Array, Layout, grow, opener
+from mesa_layered.learners._action_values import SAVED_SCALES, SCALE_MEMBERS, scale_shapes
 from mesa_layered.learners._outliers import OUTLIER_FILTER
 from mesa_layered.learners._running_stats import (
-    FEATURE_MEMBERS,
     MOMENTS,
-    SAVED_SAMPLE,
-    feature_shapes,
     load_sample,
 )
 from mesa_layered.learners.tile_coding.tiles import TILING, WHOLE_KEY
@@ -28,7 +26,7 @@ QUEUE = 16
 """The most teammates whose errors are averaged at once."""
 
 _FIRST_SLOTS = 256
-_SPARED_SLOTS = 128  # so a young table, of which a model may have very many, is fuller
+_SPARED_SLOTS = 128  # a small table may be three quarters full, to save memory
 _EMPTY, _OCCUPIED = np.uint64(0), np.uint64(2**63)  # the key of a slot, and a bit set in all others
 _SLOT = np.dtype([("key", "<u8"), ("weight", "<f8")])
 _SLOT_OF_FORMAT_1 = np.dtype([("key", "<u4"), ("weight", "<f4")])
@@ -36,13 +34,21 @@ _LARGEST_WEIGHT = 1e150
 
 _KNOWLEDGE = {"units": "feature_stats", "round": "round", "rewards": "rewards", "usual": "baseline"}
 _PROGRESS = {"queued": "queued", "errors": "error_sum", "steps": "step_sizes", "queue": "queue"}
-_SINCE_FORMAT_2 = SAVED_SAMPLE | {
+_SINCE_FORMAT_2 = SAVED_SCALES | {
     name: name
-    for name in ("key_mask", "exact", "first_round", "recent_rewards", "outliers", "exact_queue")
+    for name in (
+        "key_mask",
+        "exact",
+        "first_round",
+        "recent_rewards",
+        "reward_records",
+        "outliers",
+        "exact_queue",
+    )
 }
 
 _TABLE = Layout(
-    **FEATURE_MEMBERS,
+    **SCALE_MEMBERS,
     has_mates="?",
     capacity="i8",
     key_mask="u8",  # format 1 kept only as many bits of a key as its capacity had
@@ -50,10 +56,11 @@ _TABLE = Layout(
     n_nonzero="i8",
     rewards=record(count="f8", mean="f8", share_last="f8"),
     recent_rewards=MOMENTS,
+    reward_records=record(lowest="f8", highest="f8"),  # of the recent mean
     outliers=OUTLIER_FILTER,
     # For exact entries: the share of recent updates that found one, and the moving means behind the
     # correlation of an entry's successive errors.
-    exact=record(baseline="f8", familiarity="f8", product="f8", square="f8"),
+    exact=record(is_far_sighted="?", baseline="f8", familiarity="f8", product="f8", square="f8"),
     baseline="f8",  # what every value starts from
     round="i8",  # how often the queue has been emptied
     first_round="i8",  # since a feature's scale last changed
@@ -82,7 +89,7 @@ class Table(Block):
             "queue": (QUEUE, len(tilings)),
             "exact_queue": QUEUE,
         }
-        super().__init__(_TABLE, slots=_FIRST_SLOTS, **shapes, **feature_shapes(n_features))
+        super().__init__(_TABLE, slots=_FIRST_SLOTS, **shapes, **scale_shapes(n_features))
         self["capacity"], self["key_mask"], self["tilings"] = capacity, WHOLE_KEY, tilings
         self._packed = None
 

@@ -55,9 +55,9 @@ def find_keys(learner: Record, table: Record) -> None:
         else:
             for feature in range(width):
                 stats = table.feature_stats[feature]
-                learner.scores[feature] = (values[feature] - stats.mean) / spread(stats)
+                learner.z_scores[feature] = (values[feature] - stats.mean) / spread(stats)
             for number in range(len(tilings)):
-                keys[action, number] = _tile_key(tilings[number], number, learner.scores) & mask
+                keys[action, number] = _tile_key(tilings[number], number, learner.z_scores) & mask
 
 
 @kernel
