@@ -307,7 +307,7 @@ class LayerStack:
         clone = memo[id(self)] = self.__copy__()
         for layer in self.layers:
             calls: dict[str, Any] = {"method": layer.method, "examples": layer.examples}
-            functions = {k: v for k, v in calls.items() if isinstance(v, _FUNCTIONS)}
+            functions: Any = {k: v for k, v in calls.items() if isinstance(v, _FUNCTIONS)}
             if functions and is_copying_a_model(memo):
                 for function in functions.values():
                     copy_function(function, memo)

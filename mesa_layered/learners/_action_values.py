@@ -32,7 +32,7 @@ VALUE_MEMBERS: dict[str, Any] = LEARNER_FIELDS | {
 """What the block of such a learner starts with. It describes the last decision."""
 
 SCALE_MEMBERS: dict[str, Any] = FEATURE_MEMBERS | {"feature_ranges": Array("f8", ndim=2)}
-"""What a block needs for its scales. A range is a feature's extremes during the present sample."""
+"""What a block needs for its scales. A range is the recent extremes of a feature."""
 
 SAVED_SCALES = SAVED_SAMPLE | {"ranges": "feature_ranges"}
 
@@ -114,22 +114,17 @@ def update_feature_statistics(owner: Record, situation: Vector) -> bool:
 @kernel
 def rescale_feature(owner: Record, feature: int, tolerance: Tolerance) -> bool:
     """Give a feature a new scale if its sample clearly calls for that. Return whether it did."""
-    stats, sample, count = (
-        owner.feature_stats[feature],
-        owner.feature_samples[feature],
-        float(_FIXED_AFTER),
-    )
-    extremes = owner.feature_ranges[feature]
-    width = extremes[1] - extremes[0]
-    extremes[0] = extremes[1] = sample[-1]
-    if owner.sampler.situations < _FIXED_AFTER:  # a wild first value is the likely cause
-        tolerance, count = Tolerance(tolerance.growth, 3.0, tolerance.shift), min(stats.count, 50.0)
-    elif (
-        stats.squares
-        and 0.5 < width / spread(stats) < 4 * tolerance.growth
-        and abs(sample[-1] - stats.mean) < tolerance.shift * spread(stats)
-    ):
+    stats, sample = owner.feature_stats[feature], owner.feature_samples[feature]
+    extremes, scale = owner.feature_ranges[feature], spread(stats)
+    width = (extremes[1] - extremes[0]) / scale
+    # The range fades over a few samples, as an episode can outlast one.
+    reach = min(width, 6.0) * scale / 3 if stats.squares else 0.0
+    extremes[0], extremes[1] = sample[-1] - reach / 2, sample[-1] + reach / 2
+    is_in_place = abs(sample[-1] - stats.mean) < tolerance.shift * scale
+    if stats.squares and is_in_place and 4 / tolerance.shrinkage < width < 4 * tolerance.growth:
         return False  # a feature that is calm most of the time still needs its scale for the rest
+    is_young = owner.sampler.situations < _FIXED_AFTER
+    count = min(stats.count, 50.0) if is_young else float(_FIXED_AFTER)
     is_new = restart_if_outdated(stats, sample, tolerance, count)
     if is_new:
         owner.sampler.restarts += 1

@@ -131,9 +131,7 @@ def restart_if_outdated(
         tolerance: What counts as a clear difference.
         count: The number of values that the sample then counts for.
     """
-    path = 0.0
-    for index in range(1, _SAMPLE):
-        path += abs(sample[index] - sample[index - 1])
+    path = _path_length(sample)
     _sort(sample)
     # For normal values, each of these two is near the standard deviation. Neither heeds an outlier.
     wide, narrow = (sample[-2] - sample[1]) / 2.6, (sample[-5] - sample[4]) / 1.15
@@ -143,7 +141,7 @@ def restart_if_outdated(
         is_outdated = True
     else:
         # A feature that changes slowly shows only a part of its range in one sample.
-        is_representative = path > 4 * (sample[-1] - sample[0]) or path > 12 * wide
+        is_representative = path > 8 * wide
         has_moved = (
             wide * tolerance.shrinkage < before
             or abs(centre - moments.mean) > tolerance.shift * before
@@ -154,6 +152,17 @@ def restart_if_outdated(
         return False
     moments.count, moments.mean, moments.squares = count, centre, count * wide**2
     return True
+
+
+@kernel
+def _path_length(values: Floats) -> float:
+    """Return the sum of the steps from each value to the next, without the two longest."""
+    total, longest, second = 0.0, 0.0, 0.0
+    for index in range(1, len(values)):
+        step = abs(values[index] - values[index - 1])
+        total += min(step, second)
+        longest, second = max(longest, step), max(second, min(longest, step))
+    return total
 
 
 @kernel

@@ -60,7 +60,8 @@ def check_learner(make: MakeLearner, *, steps: int = 5000, changing_world: bool 
     _check_births(trained, make)
     if changing_world:
         for name, change in _CHANGES.items():
-            _require(_skill_after(change, make(1), steps) > _GOOD, f"recover from {name}")
+            skills = [_skill_after(change, make(seed), steps) for seed in range(3)]
+            _require(np.median(skills) > _GOOD, f"recover from {name}")
 
 
 def _require(holds: object, promise: str) -> None:

@@ -3,6 +3,7 @@
 import copy
 import functools
 import pickle
+import types
 
 import mesa
 import pytest
@@ -106,3 +107,15 @@ def test_a_ga_that_is_copied_without_a_model_keeps_its_functions():
     births = []
     ga = OuterGA(Grazer, every=10, on_birth=lambda agent: births.append(agent))
     assert copy.deepcopy(ga).on_birth is ga.on_birth
+
+
+def test_a_copys_hooks_share_what_cannot_be_copied_and_see_later_globals(tmp_path):
+    with (tmp_path / "log").open("w") as file:
+        log = types.SimpleNamespace(file=file)
+        model = Field(lambda model: [lambda _: log.file.write("a"), lambda _: log.file.write("b")])
+        scope = {"model": model, "rate": 1}
+        model.hooks.add(eval("lambda _: model.calls.append(rate)", scope))
+        twin = copy.deepcopy(model)
+        scope["rate"] = 5
+        twin.step()
+    assert ((tmp_path / "log").read_text(), twin.calls, model.calls) == ("ab", [5], [])

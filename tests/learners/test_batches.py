@@ -171,6 +171,8 @@ def test_a_dict_with_other_keys_and_a_set_are_refused():
     act_all(agents, SITUATIONS[0, :2])
     with pytest.raises(ValueError, match="nothing for Carrier 1"):
         reward_all(agents, {"agent_0": 1, "agent_1": 2})
+    with pytest.raises(ValueError, match="nothing for Carrier 2"):
+        reward_all(agents, pd.Series({7: 1, 1: 2}))
     with pytest.raises(TypeError, match="a set has none"):
         reward_all(agents, {1, 2})
 
@@ -185,3 +187,9 @@ def test_each_learner_reads_a_table_by_its_own_names(count, as_series):
     assert [x.learner.explain().situation for x in agents] == [(1, 20), (20, 1)] * (count // 2)
     with pytest.raises(ValueError, match="must name each of the features"):
         agents[0].learner.act(pd.Series({"warmth": 20, "wind": 1}))
+
+
+def test_learners_with_other_numbers_of_features_act_in_one_call():
+    _, agents = model_with(*(CaseLearner(2, rng=0, features=1 + n % 2) for n in range(COUNT)))
+    act_all(agents, [[7] * (1 + n % 2) for n in range(COUNT)])
+    assert [agent.learner.explain().situation for agent in agents[:2]] == [(7,), (7, 7)]

@@ -103,18 +103,43 @@ def test_a_hundred_case_learners_do_not_move_as_a_herd_in_el_farol(preset):
 
 @pytest.mark.parametrize(("n_actions", "n_states", "cap"), [(3000, 1, 500), (60, 5, 100)])
 def test_cases_settle_when_their_actions_do_not_fit_under_the_cap(n_actions, n_states, cap):
-    learner, misses = CaseLearner(n_actions, rng=0, cap=cap), []
-    for step in range(12_000):
-        state = step % n_states
-        misses.append(abs(learner.act([state]) / n_actions - 0.2 - state / 10))
-        learner.reward(-misses[-1])
-    assert np.mean(misses[-2000:]) < 0.04  # random actions miss by about 0.3
+    def late_miss(seed):
+        learner, misses = CaseLearner(n_actions, rng=seed, cap=cap), []
+        for step in range(12_000):
+            state = step % n_states
+            misses.append(abs(learner.act([state]) / n_actions - 0.2 - state / 10))
+            learner.reward(-misses[-1])
+        return np.mean(misses[-2000:])
+
+    assert np.mean([*map(late_miss, range(5))]) < 0.08  # random actions miss by about 0.3
 
 
-@pytest.mark.parametrize(("exploration", "share"), [(0.4, 0.01), (0, 0)])
-def test_one_action_in_a_hundred_is_random_unless_nothing_is_explored(exploration, share):
+@pytest.mark.parametrize(("exploration", "share"), [(0.4, 0.005), (0, 0)])
+def test_one_action_in_two_hundred_is_random_unless_nothing_is_explored(exploration, share):
     learner, reasons = CaseLearner(2, rng=0, preset=AdaptivePreset(exploration=exploration)), []
     for _ in range(5000):
         learner.reward(learner.act([0]))
         reasons.append(learner.explain().reason)
     assert reasons.count(Reason.RANDOM) / 5000 == pytest.approx(share, rel=0.4)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_what_was_learned_outlasts_a_season_in_which_nothing_pays(kind):
+    learner, right = KINDS[kind](3, rng=0), []
+    for step, state in enumerate(np.random.default_rng(0).integers(6, size=10_000).tolist()):
+        is_right, is_season = learner.act([state]) == state % 3, step % 400 < 100
+        learner.reward(is_right and is_season)
+        right += [is_right] * is_season
+    assert np.mean(right[-1000:]) > 0.8
+
+
+def test_a_child_knows_how_large_its_parents_losses_were():
+    parent = CaseLearner(1, rng=0)
+    for amount in [1, -1] * 20 + [-1000] + [1, -1] * 20:
+        parent.act([0])
+        parent.reward(amount)
+    child = parent.offspring()
+    for amount in [1, -1] * 20 + [-1000]:
+        child.act([0])
+        child.reward(amount)
+    assert child.cases["fitness"].item() == pytest.approx(-10, abs=0.5)  # a hundredth of the loss

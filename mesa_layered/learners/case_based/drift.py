@@ -25,6 +25,9 @@ DRIFT = record(
     is_random="?",  # whether the case that fired last was picked at random
     trend="f8",  # by how much the rewards rise with each decision
     largest_rise="f8",  # of the level, which fades with each later shift
+    level="f8",  # the sum of all shifts
+    lowest="f8",
+    streak="i8",  # of shifts in one direction
     last_shift="f8",
     since_shift="i8",  # rewards
 )
@@ -32,6 +35,7 @@ DRIFT = record(
 # In standard deviations of the errors.
 _SLACK, _ALARM, _LARGEST_STEP = 0.5, 12.0, 3.5
 _JUMP = 4.0  # times the largest error of a run, after which the run so far says nothing
+_STREAK = 3  # further shifts in one direction, which make a trend
 
 
 @kernel
@@ -82,21 +86,27 @@ def _change_level(base: Record, change: float, noise: float) -> None:
     drift = base.drift
     _shift(base, change)
     slope = change / max(drift.since_shift, 20)
+    drift.streak = drift.streak + 1 if change * drift.last_shift > 0 else 0
     if change * drift.trend < 0:
         drift.trend = drift.trend + slope if abs(slope) < abs(drift.trend) else 0.0
-    elif change * drift.last_shift > 0:
+    elif drift.streak >= _STREAK:
         drift.trend += 0.5 * slope * min(1.0, drift.last_shift / change)
     drift.last_shift, drift.since_shift = change, 0
     note_jump(base.outliers)
-    if -change > 2 * drift.largest_rise:  # or else the rewards merely swing, as with seasons
+    # Rewards that merely swing, as with the seasons, are no reason to doubt what is known.
+    if -change > 2 * drift.largest_rise and drift.lowest - drift.level > -change / 2:
         _doubt_rivals(base, -change, int(min(1 + (2 * noise / change) ** 2, 1e9)))
-    drift.largest_rise = max(0.9 * drift.largest_rise, change)
+    drift.largest_rise, drift.lowest = (
+        max(0.98 * drift.largest_rise, change),
+        min(drift.lowest, drift.level),
+    )
     limit_count(base.error_stats, 50.0)
 
 
 @kernel
 def _shift(base: Record, change: float) -> None:
     base.reward_stats.mean += change
+    base.drift.level += change
     for case in base.cases[: base.n_cases]:
         if case.uses:
             case.fitness = min(max(case.fitness + change, -LARGEST), LARGEST)

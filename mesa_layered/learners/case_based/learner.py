@@ -266,12 +266,12 @@ class CaseLearner(RecordLearner):
         return self._block.size_at("cases", self._cap)
 
     def _start_life(self, parents: Sequence[Self], learned: bool) -> None:
-        filters = [parent._block["outliers"].copy() for parent in parents]
-        outliers = max(filters, key=lambda x: float(x["largest"]), default=None)
-        heritage = (parent.arrays() if learned else parent._innate for parent in parents)
+        heritage = [parent.arrays() if learned else parent._innate for parent in parents]
+        seen = [{name: x._block[name].copy() for name in ("outliers", "drift")} for x in parents]
         self._restart([cases for cases in heritage if cases is not None], inherited=bool(parents))
-        if parents and learned:  # or a loss that comes once in each life would always be clipped
-            self._block["outliers"] = outliers
+        if seen and learned:  # or each short life would take a season or a rare loss for news
+            for name, value in max(seen, key=lambda x: float(x["outliers"]["largest"])).items():
+                self._block[name] = value
 
     def _restart(self, parts: list[Cases], *, inherited: bool) -> None:
         for name in _FORGOTTEN:

@@ -17,7 +17,7 @@ class AdaptivePreset:
         growth: The growth of the insertion budget, from 0. Decision ``t`` adds ``growth / sqrt(t)``
             to the number of new situations that may be stored.
         exploration: The exploration coefficient of the upper confidence bound (UCB), from 0.
-            Unless it is 0, up to 1% of the actions are also random, to notice a change.
+            Unless it is 0, up to 0.5% of the actions are also random, to notice a change.
         memory: The number of rewards, from 1, up to which a case's fitness is their mean. After
             that it is a moving average with the learning rate ``1 / memory``.
         discount: The discount factor (gamma), from 0 to 1. A case also earns this share of the best
@@ -31,7 +31,7 @@ class AdaptivePreset:
     memory: int = 100
     discount: float = 0.0
 
-    _epsilon: ClassVar[float] = 0.01
+    _epsilon: ClassVar[float] = 0.005
 
     def __post_init__(self) -> None:
         for name in ("threshold", "growth", "exploration"):

@@ -40,7 +40,7 @@ from mesa_layered.learners.case_based.storage import (
 )
 
 _EPSILON_STARTS_AT, _EPSILON_FALLS_FROM = 100, 5000  # decisions; it falls as 1 / sqrt(decisions)
-_INSERTION_CHANCE = 0.3
+_INSERTION_CHANCE = 0.3  # for plain cases, which would otherwise try new actions all at once
 _TOLERANCE = Tolerance(growth=4.0, shrinkage=3.0, shift=3.0)
 _REMEMBERED_REWARDS, _REMEMBERED_ERRORS = 1000.0, 300.0
 
@@ -107,7 +107,9 @@ def _decide_and_learn(base: Record, situation: Vector) -> None:
     cull_if_full(base)
     if base.settings.adaptive:
         _update_scales(base, situation)
-        base.insertion_budget += base.settings.growth / np.sqrt(base.sampler.situations)
+        # By chance, so that agents who all see the same do not store the same, and act as a herd.
+        growth = 2 * uniform(base.stream) * base.settings.growth
+        base.insertion_budget += growth / np.sqrt(base.sampler.situations)
     nearest = _retrieve(base, situation)
     last = base.last
     if base.has_pending_update:
@@ -186,8 +188,9 @@ def _threshold(base: Record, fitness: float) -> float:
     settings = base.settings
     if not settings.adaptive:
         return settings.threshold_slope * fitness + settings.threshold  # equation 1
-    # By chance, so that agents who all see the same do not all store the same, and act as a herd.
-    if base.insertion_budget < 1.0 or uniform(base.stream) > _INSERTION_CHANCE:
+    if base.insertion_budget < 1.0:
+        return np.inf
+    if not settings.bandwidth and uniform(base.stream) > _INSERTION_CHANCE:
         return np.inf
     return settings.threshold / base.insertion_budget
 
@@ -236,13 +239,13 @@ def _credit(base: Record, amount: float) -> None:
     if base.settings.adaptive:
         if base.settings.discount <= SHORT_HORIZON:
             follow_drift(base, amount)
+            limit_count(base.reward_stats, _REMEMBERED_REWARDS)
+            limit_count(base.error_stats, _REMEMBERED_ERRORS)
         if base.reward_stats.count:
             expected = case.fitness if case.uses else base.reward_stats.mean
             amount = clip_outlier(base.outliers, amount, expected)
-        limit_count(base.reward_stats, _REMEMBERED_REWARDS)
         observe(base.reward_stats, amount, 1.0)
         if case.uses:
-            limit_count(base.error_stats, _REMEMBERED_ERRORS)
             observe(base.error_stats, amount - case.fitness, 1.0)
     case.uses, case.is_stale = 1 if case.is_stale else case.uses + 1, False
     mean = amount

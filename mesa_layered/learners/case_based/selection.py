@@ -9,6 +9,7 @@ import numpy as np
 
 from mesa_layered._core.kernels import Record, Records, kernel
 from mesa_layered._core.streams import below, scramble, uniform
+from mesa_layered.learners._rewards import SHORT_HORIZON
 from mesa_layered.learners._running_stats import spread
 from mesa_layered.learners.case_based.storage import NO_CASE, add_case, rival_with
 
@@ -42,7 +43,10 @@ def select_ucb(base: Record, situation_index: int) -> int:
 @kernel
 def _random_factor(base: Record) -> float:
     """Draw a factor on the bonus, so that agents with the same experience do not act as a herd."""
-    return 0.3 + uniform(base.stream) ** 2
+    draw = uniform(base.stream)
+    if base.settings.discount > SHORT_HORIZON:  # late rewards take more exploration
+        return 0.5 + draw
+    return 0.3 + draw**2 if base.settings.bandwidth else 0.35 + 1.3 * draw**2
 
 
 @kernel

@@ -73,14 +73,25 @@ def _burst_mutate(learner: Record) -> None:
     learner.stagnation += 1
     if learner.stagnation % learner.settings.patience:
         return
-    restart = learner.stagnation > learner.settings.patience
+    is_restart = learner.stagnation > learner.settings.patience
     for unit, genes in enumerate(learner.best_genes[_RECENT]):
         for member in learner.subpopulations[unit]:
             for gene in range(len(genes)):
-                centre, size = (0.0, 1.0) if restart else (genes[gene], _MUTATION_SIZE)
+                centre, size = (0.0, 1.0) if is_restart else (genes[gene], _MUTATION_SIZE)
                 member[gene] = _with_cauchy_noise(centre, size, learner.stream)
-    if restart:
+    if is_restart:
         learner.has_best[_RECENT], learner.stagnation = False, 0
+
+
+@kernel
+def restart(learner: Record) -> None:
+    """Give every member new weights, and forget the best networks."""
+    for members in learner.subpopulations:
+        for genes in members:
+            for gene in range(len(genes)):
+                genes[gene] = np.sqrt(3) * (2 * uniform(learner.stream) - 1)  # of variance 1
+    learner.has_best[EVER] = learner.has_best[_RECENT] = False
+    learner.stagnation = 0
 
 
 @kernel

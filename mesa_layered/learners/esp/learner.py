@@ -21,7 +21,9 @@ from mesa_layered.learners.base import refuse_reward
 from mesa_layered.learners.esp import rules
 
 _OF_A_GENERATION = ["scores", "trials", "trial_reward", "trial_steps", "trial_episodes", "memories"]
+_SINCE_FORMAT_2 = SAVED_SCALES | {"calm": "is_calm"}
 _INHERITED = [
+    "is_calm",
     *SCALE_MEMBERS,
     "subpopulations",
     "best_genes",
@@ -163,14 +165,14 @@ class NetworkLearner(ValueLearner):
 
     def to_data(self) -> dict[str, Any]:
         """Describe all that the learner knows in what JSON can hold."""
-        return super().to_data() | self._block.to_data(SAVED_SCALES)
+        return super().to_data() | self._block.to_data(_SINCE_FORMAT_2)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._preset.hidden} units, {self._n_actions} actions>"
 
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         super()._read(data, whole)
-        load_sample(self._block, SAVED_SCALES, data)
+        load_sample(self._block, _SINCE_FORMAT_2, data)
         turns, trials = self._block["turns"], self._block["trials"].item()
         if (np.sort(turns) != np.arange(turns.shape[-1])).any() or trials < 0:
             raise ValueError("its order of trials is out of range.")
@@ -203,6 +205,7 @@ class NetworkLearner(ValueLearner):
             best_genes=(2, hidden, genes),
             best_rewards=2,
             has_best=2,
+            is_calm=len(self._features),
         )
 
     def _named_parts(self, amounts: list[float]) -> dict[str, float]:
@@ -215,7 +218,8 @@ class NetworkLearner(ValueLearner):
             self._take_fields(parents[0]._block, *_INHERITED)
             block["tally"]["inherited"] += self.size
         else:
-            block["feature_stats"] = block["feature_ranges"] = block["sampler"] = 0
+            for name in (*SCALE_MEMBERS, "is_calm"):
+                block[name] = 0
             self.mutate(1, rng)
         for name in _OF_A_GENERATION:
             block[name] = 0

@@ -24,7 +24,13 @@ from mesa_layered.learners._action_values import (
 )
 from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED, REFUSED_REWARD, take_reward
 from mesa_layered.learners._running_stats import Tolerance, spread
-from mesa_layered.learners.esp.evolution import EVER, LARGEST_WEIGHT, end_trial, member_on_trial
+from mesa_layered.learners.esp.evolution import (
+    EVER,
+    LARGEST_WEIGHT,
+    end_trial,
+    member_on_trial,
+    restart,
+)
 
 _TOLERANCE = Tolerance(growth=30.0, shrinkage=30.0, shift=30.0)  # weights can make up for less
 _MOST_PREFETCHED = 2048  # weights
@@ -51,6 +57,7 @@ NETWORK = Layout(
     trial_episodes="i8",
     initial_fitness="f8",  # the reward of the first trial since the last restart
     stagnation="i8",  # the generations since the recent best network was last beaten
+    is_calm=Array("?"),  # for each feature, whether its scale last changed by shrinking
     inputs=Array("f8", ndim=2),  # for each row of the situation
     activations=Array("f8", ndim=2),  # of each hidden unit, for each row
     outputs=Array("f8", ndim=2),  # what each hidden unit adds to the value of each action
@@ -137,20 +144,29 @@ def _genes(learner: Record, unit: int) -> Floats:
 def _rescale_features(learner: Record) -> None:
     """Follow a feature that has changed its scale or its level.
 
-    A network that does well can calm its own inputs. So unless a feature has left its old range,
-    the weights change with its scale, and each network gives the same outputs as before.
+    A network that does well can calm its own inputs. So when a feature shrinks in place, and when
+    it grows back, the weights change with its scale, and each network gives the same outputs.
+    If half of the features change in any other way, the search starts again.
     """
+    changed = 0
     shift_limit = np.inf if learner.settings.symmetric else _TOLERANCE.shift
-    tolerance = Tolerance(_TOLERANCE.growth, _TOLERANCE.shrinkage, shift_limit)
+    tolerance, bias = (
+        Tolerance(_TOLERANCE.growth, _TOLERANCE.shrinkage, shift_limit),
+        learner.inputs.shape[1],
+    )
     for feature, stats in enumerate(learner.feature_stats):
         centre, scale, was_constant = stats.mean, spread(stats), stats.squares == 0.0
-        if rescale_feature(learner, feature, tolerance) and not was_constant:
+        if rescale_feature(learner, feature, tolerance):
             factor, shift = spread(stats) / scale, (stats.mean - centre) / scale
-            if factor < 1 and abs(shift) < 4:
-                _make_up_for(
-                    learner.subpopulations, feature, factor, learner.inputs.shape[1], shift
-                )
-                _make_up_for(learner.best_genes, feature, factor, learner.inputs.shape[1], shift)
+            is_in_place = not was_constant and abs(shift) < 4 * max(factor, 1.0)
+            if is_in_place and (factor < 1 or learner.is_calm[feature]):
+                _make_up_for(learner.subpopulations, feature, factor, bias, shift)
+                _make_up_for(learner.best_genes, feature, factor, bias, shift)
+            else:
+                changed += 1
+            learner.is_calm[feature] = is_in_place and factor < 1
+    if 2 * changed >= len(learner.feature_stats):
+        restart(learner)
 
 
 @kernel
@@ -159,7 +175,7 @@ def _make_up_for(networks: Floats, feature: int, factor: float, bias: int, shift
         for genes in group:
             moved = genes[bias] + shift * genes[feature]
             genes[bias] = min(max(moved, -LARGEST_WEIGHT), LARGEST_WEIGHT)
-            genes[feature] *= factor
+            genes[feature] = min(max(genes[feature] * factor, -LARGEST_WEIGHT), LARGEST_WEIGHT)
 
 
 @kernel
