@@ -1,5 +1,6 @@
 """Checking situations and the names of features, and that two learners fit each other."""
 
+import functools
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
@@ -17,6 +18,7 @@ LARGEST = 1e100
 _UNFIT = (str, bytes, Mapping, Set)
 
 
+@functools.cache
 def numbered(count: int) -> tuple[str, ...]:
     """Return the names of features that the user has not named."""
     return tuple(f"x{index}" for index in range(count))
