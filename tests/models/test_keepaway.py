@@ -61,8 +61,9 @@ def test_an_open_pass_arrives_and_a_taker_needs_four_ticks_with_the_ball():
 @pytest.mark.slow
 def test_learned_keepers_beat_the_published_baselines_without_stalling():
     policies = ["random", "always-hold", "hand-coded", "stack-together"]
-    settings = {"rounds": 8, "test_episodes": 100}
-    runs = compare(Keepaway, policies, seeds=2, settings=settings, jobs=1, progress=False).runs
+    # Training differs from one processor to another, so a few seeds would pass or fail by luck.
+    settings = {"rounds": 20, "test_episodes": 100}
+    runs = compare(Keepaway, policies, seeds=8, settings=settings, jobs=1, progress=False).runs
     held = runs.groupby("policy")["hold_time"].mean()
     assert held["stack-together"] > 1.5 * max(held["random"], held["always-hold"])
     assert held["stack-together"] > held["hand-coded"] > held["random"]
