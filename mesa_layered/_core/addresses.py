@@ -13,8 +13,8 @@ from numba.np import arrayobj
 
 from mesa_layered._core.kernels import Memory, Records, instruction, kernel
 
-_CACHE_LINE = 64  # bytes
-_HEADER = 17 * _CACHE_LINE
+CACHE_LINE = 64  # bytes
+_HEADER = 17 * CACHE_LINE
 
 # In the C interfaces of Python and NumPy, these follow the head of an object.
 _FIRST_ITEM, _DATA_POINTER = tuple.__basicsize__, object.__basicsize__
@@ -84,7 +84,7 @@ def prefetch(array: Records, count: int) -> None:
     In a large model a learner has left the processor's cache by its next turn, and waiting for
     its parts one after another takes longer than its rules.
     """
-    for offset in range(0, count * array.itemsize, _CACHE_LINE):
+    for offset in range(0, count * array.itemsize, CACHE_LINE):
         _prefetch(np.int64(array.ctypes.data) + offset)
 
 

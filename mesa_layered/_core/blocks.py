@@ -11,6 +11,7 @@ from typing import Any, Self, TypeAlias, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from mesa_layered._core.addresses import CACHE_LINE
 from mesa_layered._core.kernels import Memory
 from mesa_layered._core.layouts import Layout, grow, size_after
 from mesa_layered._core.records import fill, plain
@@ -19,7 +20,6 @@ SavedKeys: TypeAlias = Mapping[str, "str | SavedKeys"]
 """For each key in a saved file, the member of a block that it stands for, or more keys."""
 
 _ALIGNMENT = 16  # bytes
-_CACHE_LINE = 64
 _HUGE_PAGE = 2**21
 _MAP_NORESERVE = 0x4000  # of Linux; Python names it from 3.13 on
 
@@ -147,7 +147,7 @@ class Rows(np.ndarray):
 
 def move_to_rows(blocks: Sequence[Block], size: int) -> Rows:
     """Move blocks into the rows of a new pool, in which each has ``size`` bytes."""
-    rows = _rows_of([_content(block.memory) for block in blocks], _rounded(size, _CACHE_LINE))
+    rows = _rows_of([_content(block.memory) for block in blocks], _rounded(size, CACHE_LINE))
     for row, block in enumerate(blocks):
         block._move(rows, row)
     return rows

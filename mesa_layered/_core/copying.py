@@ -70,10 +70,16 @@ def copy_function(function: Any, memo: dict[int, Any]) -> None:
 
 def _copied(value: Any, memo: dict[int, Any]) -> Any:
     copy_function(value, memo)
+    return copy_or_share(value, memo)
+
+
+def copy_or_share(value: Any, memo: dict[int, Any] | None = None) -> Any:
+    """Return a deep copy of a value, or the value itself if it holds a module or an open file."""
+    memo = {} if memo is None else memo
     known = len(memo)
     try:
         return copy.deepcopy(value, memo)
-    except TypeError:  # it holds a module or an open file, say, and so both models share it
+    except TypeError:
         for key in [*memo][known:]:  # which may be half made
             del memo[key]
         return value

@@ -36,6 +36,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_layered._core import checks
+from mesa_layered._core.copying import copy_or_share
 from mesa_layered._core.kernels import Floats
 from mesa_layered.experiments._scenarios import ScenarioRecipe, scenario_base
 from mesa_layered.experiments._user_code import ExperimentError, cached_by_class, import_file
@@ -166,11 +167,11 @@ class Recipe:
 
     def keywords(self, seed: int) -> dict[str, Any]:
         """Return the keywords for one model. Each is a copy, since a run may change it."""
-        keywords = {name: _copied(value) for name, value in self.arguments.items()}
+        keywords = {name: copy_or_share(value) for name, value in self.arguments.items()}
         if self.simulator_class is not None:
             keywords["simulator"] = self.simulator_class()
         if self.scenario is not None:
-            values = {name: _copied(value) for name, value in self.scenario.values.items()}
+            values = {name: copy_or_share(value) for name, value in self.scenario.values.items()}
             keywords["scenario"] = self.scenario.make(values, seed)
         if self.seed_name is not None and self.seed_name != "scenario":
             keywords[self.seed_name] = seed
@@ -311,13 +312,6 @@ def _random_states(model: Any) -> dict[str, str]:
         elif type(value) is random.Random:
             states[name] = str(hash(value.getstate()))
     return states
-
-
-def _copied(value: Any) -> Any:
-    try:
-        return copy.deepcopy(value)
-    except TypeError:  # such as an open file, which all runs then share
-        return value
 
 
 @contextlib.contextmanager
