@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import inspect
 import logging
 import uuid
 from collections.abc import Callable, Iterable
@@ -115,12 +116,17 @@ class _UncheckedModule:
             setattr(self, name, functools.partial(self._first_call, getattr(module, name), name))
 
     def _first_call(self, rule: Any, name: str, *args: Any) -> Any:
-        setattr(self, name, _entry(rule, args))
+        kinds = (x.annotation for x in inspect.signature(interpreted(rule)).parameters.values())
+        typical = tuple(bool(x) if kind is bool else x for x, kind in zip(args, kinds, strict=True))
+        setattr(self, name, _entry(rule, typical))
         return getattr(self, name)(*args)
 
 
 def unchecked_kernels(module: Module, *names: str) -> Module:
-    """Return a stand-in for a module, with some of its kernels `unchecked` and at no other cost."""
+    """Return a stand-in for a module, with some of its kernels `unchecked` and at no other cost.
+
+    A parameter that is annotated as ``bool`` takes any object, for its truth.
+    """
     return cast(Module, _UncheckedModule(module, names))
 
 
@@ -150,8 +156,8 @@ class _MethodCall:
     def __init__(self, name: str) -> None:
         self.__name__ = name
 
-    def __call__(self, owner: Any, *args: Any) -> Any:
-        return getattr(owner, self.__name__)(*args)
+    def __call__(self, owner: Any, *args: Any, **keywords: Any) -> Any:
+        return getattr(owner, self.__name__)(*args, **keywords)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _dispatcher, (self.__name__,)
@@ -159,7 +165,7 @@ class _MethodCall:
 
 @functools.cache
 def _dispatcher(name: str) -> _MethodCall:
-    def implement(owner: Any, *args: Any) -> Any:
+    def implement(owner: Any, *args: Any, **keywords: Any) -> Any:
         return interpreted(getattr(owner.instance_class, name))
 
     call = _MethodCall(name)

@@ -118,8 +118,13 @@ def opener(layout: Layout) -> Callable[[Memory], Record]:
 
 @instruction
 def as_vector(typing: Any, values: Any) -> Any:
-    """View packed bytes, which Python makes the quickest, as floats. Pass a `Vector` through."""
+    """View packed bytes, which Python makes the quickest, as floats. Pass a `Vector` through.
+
+    None and the empty tuple become an empty array.
+    """
     kind = types.Array(types.float64, 1, "C", readonly=True)
+    if values in (types.none, types.Tuple(())):
+        return kind(values), lambda context, *_: context.get_constant_null(kind)
     if not isinstance(values, types.Bytes):
         return values(values), lambda context, builder, signature, arguments: arguments[0]
 

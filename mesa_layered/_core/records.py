@@ -19,6 +19,8 @@ def fill(array: NDArray, data: Any) -> None:
         fill(array[name], data[name])
     if array.dtype.names is None:
         values = np.array(data, array.dtype)
+        if not (values.size or array.size):  # empty lists do not keep the later axes
+            return
         if values.shape != array.shape or not np.isfinite(values).all():
             raise ValueError(f"an array should hold finite numbers in the shape {array.shape}.")
         array[...] = values
