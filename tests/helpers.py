@@ -1,9 +1,63 @@
+import functools
+
 import mesa
+import numpy as np
 import pandas as pd
 
-from mesa_layered import CaseLearner
+from mesa_layered import (
+    AdaptivePreset,
+    BaseLearner,
+    CaseLearner,
+    NetworkLearner,
+    NetworkPreset,
+    TableLearner,
+    TablePreset,
+)
 
 COLUMNS = ["x", "y", "action", "fitness"]
+
+
+class Averaging(BaseLearner):
+    """Epsilon-greedy on each action's mean reward. It knows nothing of masks."""
+
+    def reset(self):
+        self.means = np.zeros(self.n_actions)
+
+    def select_action(self, situation):
+        if not self.frozen and self.rng.random() < 0.2:
+            return self.rng.integers(self.n_actions)
+        return self.means.argmax()
+
+    def update(self, situation, action, reward, last):
+        self.means[action] += 0.1 * (reward - self.means[action])
+
+
+VARIANTS = {
+    "cases": CaseLearner,
+    "few far-sighted cases": functools.partial(
+        CaseLearner, cap=6, preset=AdaptivePreset(discount=0.9)
+    ),
+    "fuzzy cases": functools.partial(CaseLearner, preset="fuzzy"),
+    "the paper's cases": functools.partial(CaseLearner, preset="paper"),
+    "tables": functools.partial(TableLearner, preset=TablePreset(whim=0.2)),
+    "tables of labels": functools.partial(TableLearner, labels=True),
+    "tables per action": functools.partial(TableLearner, per_action=True),
+    "a team's tables": lambda *args, rng, **options: TableLearner(*args, rng=0, **options).teammate(
+        rng=rng
+    ),
+    "network": NetworkLearner,
+    "network per action": functools.partial(NetworkLearner, per_action=True),
+    "symmetric network": functools.partial(NetworkLearner, preset=NetworkPreset(symmetric=True)),
+    "own": Averaging,
+}
+"""Every kind of learner, by what makes one from ``n_actions``, ``rng`` and ``features``."""
+
+
+def shown_to(learner, situation):
+    """Return a situation in the shape that a learner takes."""
+    if getattr(learner, "_per_action", False):
+        return [[value + action for value in situation] for action in range(learner.n_actions)]
+    return situation
 
 
 def learner_with(*cases, preset="paper", n_actions=4, rng=0, **options):

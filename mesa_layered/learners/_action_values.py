@@ -8,6 +8,7 @@ import numpy as np
 from mesa_layered._core.kernels import Record, Vector, kernel
 from mesa_layered._core.layouts import Array
 from mesa_layered._core.streams import scramble
+from mesa_layered.learners._masks import Mask, is_allowed, is_valid_mask, list_values
 from mesa_layered.learners._rewards import LEARNER_FIELDS, expect_reward
 from mesa_layered.learners._running_stats import (
     FEATURE_MEMBERS,
@@ -57,6 +58,7 @@ class ValueDecision:
         explored: Whether it chose at random.
         parts: What the chosen action's value is the sum of.
         reward: What the action earned, or None before `reward`.
+        forbidden: The actions that its mask ruled out, whatever their values.
     """
 
     features: tuple[str, ...]
@@ -66,6 +68,7 @@ class ValueDecision:
     explored: bool
     parts: dict[str, float]
     reward: float | None
+    forbidden: tuple[int, ...] = ()
 
     def largest_parts(self, count: int) -> list[tuple[str, float]]:
         """Return the parts that weigh most, for or against."""
@@ -73,21 +76,23 @@ class ValueDecision:
 
     def __str__(self) -> str:
         why = "at random, to explore" if self.explored else "as the best"
-        values = ", ".join(f"{value:.3g}" for value in self.values)
+        values = list_values(self.values, self.forbidden)
         parts = "; ".join(f"{name} {amount:+.3g}" for name, amount in self.largest_parts(3))
         earned = "" if self.reward is None else f" It earned {self.reward:.4g}."
         return f"Action {self.action}, {why}, of the values {values}. Mostly from: {parts}.{earned}"
 
 
 @kernel
-def begin_decision(learner: Record, situation: Vector) -> bool:
-    """Start a decision. Return False, with nothing changed, if the situation is not valid."""
+def begin_decision(learner: Record, situation: Vector, allowed: Mask) -> bool:
+    """Start a decision. Return False, with nothing changed, if the input is not valid."""
+    if allowed is not None and not is_valid_mask(allowed, len(learner.values)):
+        return False
     if not is_valid_situation(situation, len(learner.situation)):
         return False
     for index in range(len(situation)):
         learner.situation[index] = situation[index]
     learner.has_decided = True
-    expect_reward(learner)
+    expect_reward(learner, allowed)
     if not learner.frozen:
         learner.tally.decisions += 1
     return True
@@ -101,7 +106,7 @@ def update_feature_statistics(owner: Record, situation: Vector) -> bool:
         Whether the sample is full, so that it is time for `rescale_feature`.
     """
     stats, ranges = owner.feature_stats, owner.feature_ranges
-    for first in range(0, len(situation), len(stats)):
+    for first in range(0, len(situation), max(len(stats), 1)):
         for feature in range(len(stats)):
             value = situation[first + feature]
             ranges[feature, 0] = min(ranges[feature, 0], value)
@@ -132,11 +137,13 @@ def rescale_feature(owner: Record, feature: int, tolerance: Tolerance) -> bool:
 
 
 @kernel
-def best_action(learner: Record) -> int:
-    """Return the action of the highest value. Ties break at random, with no draw made."""
+def best_action(learner: Record, allowed: Mask) -> int:
+    """Return the allowed action of the highest value. Ties break at random, with no draw made."""
     values, best, highest_lot = learner.values, 0, np.uint64(0)
+    while not is_allowed(allowed, best):
+        best += 1
     for action in range(len(values)):
-        if values[action] >= values[best]:
+        if values[action] >= values[best] and is_allowed(allowed, action):
             lot = scramble(learner.stream.state + np.uint64(action))
             if values[action] > values[best] or lot >= highest_lot:
                 best, highest_lot = action, lot

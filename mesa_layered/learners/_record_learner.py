@@ -13,6 +13,7 @@ from mesa_layered._core.blocks import Block
 from mesa_layered._core.streams import draw_seed, split
 from mesa_layered._core.supervision import Supervised, current_supervisor
 from mesa_layered.learners._validation import (
+    Features,
     as_values,
     check_situation,
     feature_names,
@@ -27,7 +28,7 @@ class RecordLearner(Supervised):
     """A `Learner` whose state is a `Block` that has the fields `LEARNER_FIELDS`.
 
     A subclass makes the block, calls its kernels from ``act`` and ``reward``, and says what a
-    birth does.
+    birth does. For a learner that acts with no situation, kernels get one of length 0.
     """
 
     # Slots make it impossible to patch a method on one learner, which compiled loops would miss.
@@ -54,7 +55,7 @@ class RecordLearner(Supervised):
     ) -> None:
         self._n_actions, self._preset = n_actions, preset
         self._per_action = checks.flag("per_action", per_action)
-        names = () if features is None else feature_names(features)
+        names = None if features is None else feature_names(features)
         self._allocate(names, draw_seed(checks.generator(rng)))
         self._report_birth()
         if current_supervisor().keeps_frozen:
@@ -79,8 +80,8 @@ class RecordLearner(Supervised):
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The names of a situation's values, or of one action's; empty until they are known."""
-        return self._features
+        """The names of a situation's values, or of one action's; empty if unknown or none."""
+        return self._features or ()
 
     @property
     def tally(self) -> Tally:
@@ -106,13 +107,13 @@ class RecordLearner(Supervised):
         self._require_compatible(parents)
         for parent in parents:
             self._fix_features(parent._features)
-        if self._features:
-            self._start_life([parent for parent in parents if parent._features], learned)
+        if self._features is not None:
+            self._start_life([x for x in parents if x._features is not None], learned)
             self._block["tally"]["births"] += 1
 
     def forget(self) -> None:
         """Drop all that the learner knows, and all that it was born with."""
-        if self._features:
+        if self._features is not None:
             self._start_life([], False)
 
     def copy(self) -> Self:
@@ -126,7 +127,7 @@ class RecordLearner(Supervised):
         self._require_compatible([earlier])
         if self._block.rows is None:
             self._set_features(earlier._features)
-        if len(earlier._features) == len(self._features):
+        if (earlier._features is None) == (self._features is None):
             self._preset = earlier._preset
             self._block.assign(earlier._block)
         else:  # the copy had seen no situation, and a pool keeps the shape
@@ -168,15 +169,20 @@ class RecordLearner(Supervised):
         """Return what a parent must share with the learner, besides its actions and features."""
         return {"per_action": self._per_action}
 
-    def _prepare_to_act(self, situation: Iterable[Any]) -> bytes:
+    def _prepare_to_act(self, situation: Iterable[Any] | None) -> bytes:
         """Report to an experiment if need be, and return the situation as kernels take it."""
         if self._prepared_in != current_supervisor().token:
             current_supervisor().prepare(self)
         values: Any = situation
-        if self._per_action:
-            values = self._flattened(situation)
-        elif type(situation) not in _PLAIN:
-            values = as_values(situation, self._features)
+        if self._per_action or type(situation) not in _PLAIN:
+            if situation is None or self._features == ():
+                check_situation(situation, self._features)
+                self._fix_features(())
+                return b""
+            if self._per_action:
+                values = self._flattened(situation)
+            else:
+                values = as_values(situation, self._features)
         try:
             return self._pack(*values)
         except (struct.error, TypeError, OverflowError):
@@ -190,7 +196,7 @@ class RecordLearner(Supervised):
         self._checked(np.frombuffer(packed))
 
     def _checked(self, values: Any) -> tuple[float, ...]:
-        return check_situation(values, self._features * self._situation_rows or None)
+        return check_situation(values, self._features and self._features * self._situation_rows)
 
     def _flattened(self, situation: Any) -> list[Any]:
         rows = [
@@ -205,12 +211,17 @@ class RecordLearner(Supervised):
         return [value for row in rows for value in row]
 
     @property
+    def _has_rows(self) -> bool:
+        """Whether there is a situation, and it has a row for each action."""
+        return self._per_action and self._features != ()
+
+    @property
     def _situation_rows(self) -> int:
-        return self._n_actions if self._per_action else 1
+        return self._n_actions if self._has_rows else 1
 
     @property
     def _situation_length(self) -> int:
-        return len(self._features) * self._situation_rows
+        return len(self.features) * self._situation_rows
 
     def _alias(self) -> Self:
         """Return another object on the same memory."""
@@ -226,19 +237,19 @@ class RecordLearner(Supervised):
     def _split_stream(self) -> int:
         return int(split(self._block["stream"][np.newaxis], 0))
 
-    def _allocate(self, features: tuple[str, ...], seed: int) -> None:
+    def _allocate(self, features: Features, seed: int) -> None:
         self._set_features(features)
         self._block = self._new_block()
         self._block["stream"]["state"] = seed
         self._initialize()
 
-    def _set_features(self, features: tuple[str, ...]) -> None:
+    def _set_features(self, features: Features) -> None:
         self._features = features
-        self._pack = _packer(self._situation_length)
+        self._pack = _refuse_to_pack if features is None else _packer(self._situation_length)
 
-    def _fix_features(self, features: tuple[str, ...]) -> None:
-        """Take on these features, unless the learner has some."""
-        if features and not self._features:
+    def _fix_features(self, features: Features) -> None:
+        """Take on these features, unless the learner knows its own."""
+        if features is not None and self._features is None:
             before = self._block
             self._allocate(features, before["stream"]["state"].item())
             self._take_fields(before, "tally", "frozen")
@@ -273,7 +284,7 @@ def as_reward(amount: Any) -> float:
 @functools.cache
 def _packer(length: int) -> Callable[..., bytes]:
     """Return a function that packs so many numbers. It refuses text, and any other length."""
-    return struct.Struct(f"{length}d").pack if length else _refuse_to_pack
+    return struct.Struct(f"{length}d").pack
 
 
 def _refuse_to_pack(*values: Any) -> bytes:

@@ -8,6 +8,7 @@ from typing import Any
 
 from mesa_layered._core.kernels import Record, kernel, record
 from mesa_layered._core.streams import STREAM
+from mesa_layered.learners._masks import MASK_MEMBERS, Mask
 from mesa_layered.learners._validation import LARGEST
 from mesa_layered.learners.base import TALLY
 
@@ -18,6 +19,7 @@ LEARNER_FIELDS: dict[str, Any] = {
     # Whether an action awaits its reward: one that was taken while learning, and one while frozen.
     "pending": record(learning="?", frozen="?"),
     "last_reward": "f8",
+    **MASK_MEMBERS,
 }
 
 SHORT_HORIZON = 0.75
@@ -30,8 +32,12 @@ REFUSED_REWARD, IGNORED_REWARD, LEARNING_REWARD = range(3)
 
 
 @kernel
-def expect_reward(learner: Record) -> None:
-    """Note that a decision has been made."""
+def expect_reward(learner: Record, allowed: Mask) -> None:
+    """Note that a decision has been made, and under which mask."""
+    learner.is_masked = allowed is not None
+    if allowed is not None:
+        for action in range(len(allowed)):
+            learner.allowed[action] = allowed[action] != 0
     learner.pending.frozen = learner.frozen
     learner.pending.learning |= not learner.frozen
     learner.last_reward = math.nan

@@ -105,7 +105,7 @@ def sample_situation(owner: Record, situation: Vector) -> bool:
     sampler, width = owner.sampler, len(owner.feature_stats)
     sampler.situations += 1
     sampler.wait -= 1
-    if sampler.wait > 0:
+    if sampler.wait > 0 or width == 0:
         return False
     place = sampler.filled % _SAMPLE
     first = place % (len(situation) // width) * width

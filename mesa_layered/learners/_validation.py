@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,11 @@ MAX_FEATURES = 1_000
 LARGEST = 1e100
 """The largest size of a feature or a reward: squares of it still add up without overflow."""
 
-_UNFIT = (str, bytes, Mapping, Set)
+Features: TypeAlias = tuple[str, ...] | None
+"""A learner's features: None until they are known, and empty if it acts with no situation."""
+
+UNFIT = (str, bytes, Mapping, Set)
+"""What can be iterated over, but is no sequence of numbers."""
 
 
 @functools.cache
@@ -27,9 +31,9 @@ def numbered(count: int) -> tuple[str, ...]:
 def feature_names(features: Sequence[str] | int) -> tuple[str, ...]:
     """Check the names of features, or number a count of them."""
     if isinstance(features, str) or not isinstance(features, Iterable):
-        return numbered(checks.whole_number("The number of features", features, 1, MAX_FEATURES))
+        return numbered(checks.whole_number("The number of features", features, 0, MAX_FEATURES))
     names = tuple(features)
-    checks.whole_number("The number of features", len(names), 1, MAX_FEATURES)
+    checks.whole_number("The number of features", len(names), 0, MAX_FEATURES)
     if not all(isinstance(name, str) for name in names):
         raise TypeError(f"The names of features must be text, got {names}.")
     if len({*names, *CASE_COLUMNS}) < len(names) + len(CASE_COLUMNS):
@@ -40,31 +44,44 @@ def feature_names(features: Sequence[str] | int) -> tuple[str, ...]:
     return names
 
 
+def features_to_data(features: Features) -> list[str] | int:
+    """Return features as a file holds them: 0 for no situation, and an empty list if unknown."""
+    return 0 if features == () else list(features or ())
+
+
+def saved_features(data: Mapping[str, Any]) -> Features:
+    """Return the features of a saved learner. See `features_to_data`."""
+    return feature_names(data["features"]) if data["features"] or data["features"] == 0 else None
+
+
 def fitting_features(
-    data: dict[str, Any], kind: str, n_actions: int, features: tuple[str, ...]
-) -> tuple[str, ...]:
+    data: dict[str, Any], kind: str, n_actions: int, features: Features
+) -> Features:
     """Return a saved learner's features, if it fits the learner that is to take it on."""
     if data["learner"] != kind:
         raise ValueError(f"it was made for a {data['learner']} learner, not a {kind} learner.")
-    saved = feature_names(data["features"]) if data["features"] else features
+    saved = saved_features(data)
     if data["n_actions"] != n_actions:
         raise ValueError(f"it was made for {data['n_actions']} actions, not {n_actions}.")
-    if features and len(saved) != len(features):
+    if saved is None or features is None:
+        return features if saved is None else saved
+    if len(saved) != len(features):
         raise ValueError(f"it was made for situations of length {len(saved)}, not {len(features)}.")
-    if len({features, saved} - {(), numbered(len(saved))}) > 1:
+    if len({features, saved} - {numbered(len(saved))}) > 1:
         raise ValueError(f"it was made for the features {saved}, not {features}.")
     return saved
 
 
-def require_alike(family: Sequence[tuple[int, tuple[str, ...]]]) -> None:
+def require_alike(family: Sequence[tuple[int, Features]]) -> None:
     """Refuse learners, each given as its number of actions and its features, that do not match."""
-    shapes = {(actions, len(features)) for actions, features in family}
-    if len({actions for actions, _ in shapes}) > 1 or len({n for _, n in shapes} - {0}) > 1:
+    known = {features for _, features in family if features is not None}
+    if len({actions for actions, _ in family}) > 1 or len({*map(len, known)}) > 1:
+        shapes = {(actions, len(features or ())) for actions, features in family}
         raise ValueError(
             "Parents and child must have the same numbers of actions and features, "
             f"got {sorted(shapes)}."
         )
-    named = {features for _, features in family} - {numbered(n) for _, n in shapes}
+    named = {features for features in known if features != numbered(len(features))}
     if len(named) > 1:
         raise ValueError(f"Parents and child must name their features alike, got {sorted(named)}.")
 
@@ -107,7 +124,7 @@ def as_values(situation: object, features: Sequence[str] | None) -> Sequence[Any
         situation = situation.tolist()
     if isinstance(situation, list):
         return situation
-    if not isinstance(situation, Iterable) or isinstance(situation, _UNFIT):
+    if not isinstance(situation, Iterable) or isinstance(situation, UNFIT):
         raise TypeError(
             f"A situation must be a sequence of numbers, got {situation!r}. "
             "Put its values in a list, even a single one."
@@ -120,8 +137,28 @@ class SituationLengthError(ValueError):
 
 
 def check_situation(situation: object, features: Sequence[str] | None) -> tuple[float, ...]:
-    """Return a situation as floats, or raise an error that says what is wrong with it."""
+    """Return a situation as floats, or raise an error that says what is wrong with it.
+
+    None is no situation. It gives no floats, and suits a learner that has no features as yet.
+    """
+    if situation is None and features:
+        raise TypeError(
+            "A situation must be a sequence of numbers, got none, and this learner has features. "
+            "Give a situation in every call of act(), or in none."
+        )
+    if situation is None:
+        return ()
     values = as_values(situation, features)
+    if features is None and not values:
+        raise ValueError(
+            "A situation must be at least one number. For a learner that needs none, call act() "
+            "with no situation."
+        )
+    if features == () and values:
+        raise SituationLengthError(
+            "This learner acts with no situation, as it did so before or has features=0, but it "
+            "got one. Give a situation in every call of act(), or in none."
+        )
     if features is not None and len(values) != len(features):
         raise SituationLengthError(
             f"The situation has length {len(values)}, but this learner's situations have "

@@ -9,8 +9,9 @@ import numpy as np
 from mesa_layered._core import checks
 from mesa_layered._core.blocks import SavedKeys
 from mesa_layered.learners._action_values import ValueDecision
+from mesa_layered.learners._masks import forbidden_in
 from mesa_layered.learners._record_learner import RecordLearner
-from mesa_layered.learners._validation import fitting_features
+from mesa_layered.learners._validation import features_to_data, fitting_features, saved_features
 
 MAX_ACTIONS = 1000
 
@@ -35,13 +36,14 @@ class ValueLearner(RecordLearner):
         action, earned = int(block["action"]), float(block["last_reward"])
         rows = block["situation"].reshape(self._situation_rows, -1)
         return ValueDecision(
-            features=self._features,
-            situation=tuple(rows[action if self._per_action else 0].tolist()),
+            features=self.features,
+            situation=tuple(rows[action if self._has_rows else 0].tolist()),
             action=action,
             values=tuple(block["values"].tolist()),
             explored=bool(block["explored"]),
             parts=self._named_parts(block["parts"].tolist()),
             reward=None if math.isnan(earned) else earned,
+            forbidden=forbidden_in(block),
         )
 
     @property
@@ -54,7 +56,7 @@ class ValueLearner(RecordLearner):
         checks.subclass("The class of preset", type(preset), type(self._preset))
         twin = self._alias()
         twin._preset = preset
-        if self._features and twin._structure() != self._structure():
+        if self._features is not None and twin._structure() != self._structure():
             raise ValueError(
                 f"A learner keeps its shape once it knows its features: {self._structure()}."
             )
@@ -66,7 +68,7 @@ class ValueLearner(RecordLearner):
         return {
             "learner": self._kind,
             "n_actions": self._n_actions,
-            "features": list(self._features),
+            "features": features_to_data(self._features),
             "design": self._structure(),
             "rules": {name: np.asarray(x).item() for name, x in vars(self._preset).items()},
             **self._block.to_data({**self._knowledge, **self._progress, **_STREAM_AND_TALLY}),
@@ -81,7 +83,7 @@ class ValueLearner(RecordLearner):
         twin._fix_features(features)
         twin.preset = dataclasses.replace(self._preset, **data["rules"])
         twin.forget()
-        if data["features"]:
+        if saved_features(data) is not None:
             twin._read(data, whole)
         if whole:
             twin._block.load_data(_STREAM_AND_TALLY, data)
@@ -96,7 +98,8 @@ class ValueLearner(RecordLearner):
         raise NotImplementedError
 
     def _value_shapes(self, n_parts: int) -> dict[str, int]:
-        return {"situation": self._situation_length, "values": self._n_actions, "parts": n_parts}
+        of_actions = dict.fromkeys(("values", "allowed"), self._n_actions)
+        return {"situation": self._situation_length, "parts": n_parts, **of_actions}
 
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         self._block.load_data(self._knowledge, data)

@@ -39,7 +39,11 @@ def refuse_reward(amount: float) -> NoReturn:
 
 
 class Learner(Protocol):
-    """What an agent carries in order to learn. `check_learner` tests one."""
+    """What an agent carries in order to learn. `check_learner` tests one.
+
+    Ours also take ``act()`` with no situation, ``act(..., allowed=mask)`` and
+    ``reward(..., truncated=True)``. Another learner needs those only if its model uses them.
+    """
 
     frozen: bool
     """While true, the learner does its best and nothing changes it."""

@@ -1,6 +1,7 @@
 """The checks that every learner passes, for yours too."""
 
 import copy
+import inspect
 import json
 import math
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mesa_layered.learners.base import missing_members
+from mesa_layered.learners.custom import BaseLearner
 
 MakeLearner = Callable[[int], Any]
 
@@ -39,6 +41,9 @@ _CHANGES = {
 def check_learner(make: MakeLearner, *, steps: int = 5000, changing_world: bool = False) -> None:
     """Raise an `AssertionError` that names the first promise of `Learner` that is broken.
 
+    It also checks ``allowed``, ``truncated`` and acting with no situation, each if the signatures
+    of ``act`` and ``reward`` name it.
+
     Examples:
         >>> from mesa_layered import CaseLearner
         >>> check_learner(lambda seed: CaseLearner(3, rng=seed))
@@ -58,6 +63,13 @@ def check_learner(make: MakeLearner, *, steps: int = 5000, changing_world: bool 
     _check_freezing(trained)
     _check_copies(trained, make)
     _check_births(trained, make)
+    of_act = inspect.signature(trained.act).parameters
+    if "allowed" in of_act:
+        _check_masks(trained, make)
+    if all(x.default is not x.empty for x in of_act.values()):
+        _check_no_situation(trained, make, steps)
+    if "truncated" in inspect.signature(trained.reward).parameters:
+        _check_truncation(make, steps)
     if changing_world:
         for name, change in _CHANGES.items():
             skills = [_skill_after(change, make(seed), steps) for seed in range(3)]
@@ -69,12 +81,25 @@ def _require(holds: object, promise: str) -> None:
         raise AssertionError(f"A learner must {promise}.")
 
 
-def _live(learner: Any, steps: int, seed: int = 0) -> list[int]:
-    """Pay for naming the third in which the first number lies, and return the actions."""
+def _live(
+    learner: Any,
+    steps: int,
+    seed: int = 0,
+    *,
+    masks: Any = None,
+    ending: dict[str, bool] | None = None,
+) -> list[int]:
+    """Pay for naming the third in which the first number lies, and return the actions.
+
+    Each tenth reward has the flags in ``ending``, which is by default a true end.
+    """
     actions = []
     for step, situation in enumerate(np.random.default_rng(seed).random((steps, 2)).tolist()):
-        actions.append(learner.act(situation))
-        learner.reward(float(actions[-1] == int(_ACTIONS * situation[0])), last=step % 10 == 9)
+        actions.append(
+            learner.act(situation, **({} if masks is None else {"allowed": masks[step]}))
+        )
+        flags = (ending or {"last": True}) if step % 10 == 9 else {"last": False}
+        learner.reward(float(actions[-1] == int(_ACTIONS * situation[0])), **flags)
     return actions
 
 
@@ -95,9 +120,9 @@ def _skill_after(change: _Change, learner: Any, steps: int) -> float:
     return float(np.mean(right[-steps // 5 :]))
 
 
-def _refuses(call: Callable[..., object], *arguments: object) -> bool:
+def _refuses(call: Callable[..., object], *arguments: object, **keywords: object) -> bool:
     try:
-        call(*arguments)
+        call(*arguments, **keywords)
     except (ValueError, TypeError):
         return True
     return False
@@ -166,3 +191,74 @@ def _check_births(trained: Any, make: MakeLearner) -> None:
     child.forget()
     _require(child.size == 0, "have the size 0 after forget()")
     _live(child, 5)
+
+
+def _check_masks(trained: Any, make: MakeLearner) -> None:
+    everything = np.ones((300, _ACTIONS), np.int8)
+    _require(
+        _live(make(0), 300, masks=everything) == _live(make(0), 300),
+        "do the same with a mask that allows everything as with none",
+    )
+    rng, child, mutant = np.random.default_rng(2), make(3), trained.copy()
+    child.inherit(trained)
+    mutant.mutate(1.0, rng)
+    masks = rng.random((300, _ACTIONS)) < 0.3
+    masks[range(300), rng.integers(_ACTIONS, size=300)] = True
+    for learner in (make(0), trained.copy(), child, mutant):
+        for is_frozen in (True, False):
+            learner.frozen = is_frozen
+            actions = _live(learner, 300, masks=masks.tolist())
+            _require(masks[range(300), actions].all(), "never take a forbidden action")
+    learner = trained.copy()
+    for mask in ([1, 1], [1, 1, 1, 1], [0, 1, 2], [0, 0, 0], [1, 0.5, 1], ["1", "0", "1"], "101"):
+        _require(_refuses(learner.act, [0.5, 0.5], allowed=mask), f"refuse the mask {mask!r}")
+    _require(learner.to_data() == trained.to_data(), "be left as it was by a mask that it refuses")
+
+
+def _pull_arms(learner: Any, steps: int) -> list[int]:
+    """Play a bandit whose middle arm is the best, and return the actions."""
+    actions = []
+    for noise in np.random.default_rng(0).normal(0, 0.1, steps).tolist():
+        actions.append(learner.act())
+        learner.reward(noise + (1.0 if actions[-1] == 1 else 0.0))
+    return actions
+
+
+def _check_no_situation(trained: Any, make: MakeLearner, steps: int) -> None:
+    _require(_refuses(trained.copy().act), "refuse act() with no situation after one with")
+    learner, resumed = make(0), make(2)
+    if getattr(learner, "features", ()):  # it was made for situations
+        return
+    # The signature is then the base class's, and says nothing of what the subclass can do.
+    is_inherited = type(learner).act is BaseLearner.act
+    try:
+        _pull_arms(learner, steps)
+    except Exception:
+        if is_inherited:
+            return
+        raise
+    _require(_refuses(learner.act, [0.5, 0.5]), "refuse a situation after act() with none")
+    _require(not getattr(learner, "features", ()), "have no features if it takes no situation")
+    resumed.load_data(json.loads(json.dumps(learner.to_data())), whole=True)
+    _require(
+        _pull_arms(resumed, 100) == _pull_arms(learner, 100),
+        "go on exactly after load_data(whole=True), with no situation too",
+    )
+    learner.frozen = True
+    share = _pull_arms(learner, 100).count(1) / 100
+    _require(is_inherited or share > _GOOD, "find the best of three actions with no situation")
+
+
+def _check_truncation(make: MakeLearner, steps: int) -> None:
+    def life(**ending: bool) -> tuple[list[int], dict[str, Any]]:
+        learner = make(0)
+        return _live(learner, 300, ending=ending), learner.to_data()
+
+    ended, endless = life(last=True), life(last=False)
+    _require(life(last=True, truncated=True) == ended, "let last=True win over truncated=True")
+    _require(life(truncated=False) == endless, "go on with its episode after truncated=False")
+    heeds_ends = ended[0] != endless[0]
+    _require(not heeds_ends or life(truncated=True) != endless, "end an episode that is truncated")
+    learner = make(1)
+    _live(learner, steps, ending={"truncated": True})
+    _require(_skill(learner) > _GOOD, "learn an easy task from truncated episodes")

@@ -4,19 +4,23 @@ import copy
 import dataclasses
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import mesa
 import numpy as np
+from numpy.typing import NDArray
 
 from mesa_layered._core import checks, plain_data
 from mesa_layered._core.kernels import Floats
 from mesa_layered._core.streams import draw_seed
 from mesa_layered._core.supervision import Supervised, current_supervisor
+from mesa_layered.learners._masks import name_forbidden, pack_mask
 from mesa_layered.learners._validation import (
     LARGEST,
+    Features,
     check_situation,
     feature_names,
+    features_to_data,
     fitting_features,
     require_alike,
 )
@@ -32,6 +36,16 @@ class _NoSettings:
     """The preset of a learner that declares none."""
 
 
+class _Decision(NamedTuple):
+    """An action, its input and its reward. ``replaced`` is a forbidden action that was selected."""
+
+    situation: Floats
+    action: int
+    forbidden: tuple[int, ...] = ()
+    replaced: int | None = None
+    reward: float | None = None
+
+
 class BaseLearner(Supervised):
     """The base class for a learner of your own. You write `reset`, `select_action` and `update`.
 
@@ -39,6 +53,9 @@ class BaseLearner(Supervised):
     saving. The learner's state is all of its attributes, except those that hold a model, an agent
     or a function. To be saved, they must be numbers, text, NumPy arrays, or lists, tuples, sets and
     dicts of them.
+
+    `select_action` can read the action mask from `allowed`. If it returns a forbidden action, a
+    random allowed one is taken in its place, and `update` learns of that one.
 
     Examples:
         >>> class WinStay(BaseLearner):
@@ -59,7 +76,7 @@ class BaseLearner(Supervised):
         n_actions: Actions are the numbers 0 to ``n_actions - 1``.
         rng: A NumPy generator, such as ``model.rng``, or an integer. It is drawn from once.
         features: The names of a situation's values, or their count. If left out, the first
-            situation fixes the count.
+            situation fixes the count. With 0, the learner acts with no situation.
         preset: The learner's settings, in place of those of its class.
 
     Attributes:
@@ -73,6 +90,7 @@ class BaseLearner(Supervised):
         "__weakref__",
         "_constructed",
         "_features",
+        "_forbidden",
         "_frozen",
         "_generators",
         "_has_learned",
@@ -81,6 +99,7 @@ class BaseLearner(Supervised):
         "_n_actions",
         "_pending",
         "_tally",
+        "_truncated",
     )
 
     preset: Any = _NoSettings()
@@ -100,12 +119,14 @@ class BaseLearner(Supervised):
             checks.subclass("The class of preset", type(preset), type(self.preset))
             self.preset = preset
         self._n_actions = checks.whole_number("n_actions", n_actions, 1, _MAX_ACTIONS)
-        self._features = () if features is None else feature_names(features)
+        self._features = None if features is None else feature_names(features)
         self._seed(draw_seed(checks.generator(rng)))
         self._tally, self._has_learned = Tally(), False
-        # The situation and action that await a reward: from while learning, and from while frozen.
-        self._pending: list[tuple[Floats, int] | None] = [None, None]
-        self._last: tuple[Floats, int, float | None] | None = None
+        # The decisions that await a reward: from while learning, and from while frozen.
+        self._pending: list[_Decision | None] = [None, None]
+        self._last: _Decision | None = None
+        self._forbidden: tuple[int, ...] = ()
+        self._truncated = False
         self._inborn: dict[str, Any] | None = None
         self._constructed: dict[str, Any] | None = None  # the state before the first reset
         self._report_birth()
@@ -116,42 +137,70 @@ class BaseLearner(Supervised):
         raise NotImplementedError
 
     def select_action(self, situation: Floats) -> int:
-        """Return the action for a situation. While `frozen`, do not explore and change nothing."""
+        """Return the action for a situation. While `frozen`, do not explore and change nothing.
+
+        For a learner that acts with no situation, ``situation`` is empty.
+        """
         raise NotImplementedError
 
     def update(self, situation: Floats, action: int, reward: float, last: bool) -> None:
-        """Learn from the reward of an action. ``last`` tells whether it ended an episode."""
+        """Learn from the reward of an action. ``last`` tells whether it ended an episode.
+
+        ``last`` is also true at a time limit. A learner that bootstraps reads `truncated` too.
+        """
         raise NotImplementedError
 
-    def act(self, situation: Iterable[Any]) -> int:
-        """Choose an action for a situation: any sequence of finite numbers."""
+    def act(
+        self, situation: Iterable[Any] | None = None, *, allowed: Iterable[Any] | None = None
+    ) -> int:
+        """Choose an action, as `CaseLearner.act` does."""
+        forbidden: tuple[int, ...] = ()
+        if allowed is not None:
+            mask = pack_mask(allowed, self._n_actions)
+            forbidden = tuple(action for action, bit in enumerate(mask) if not bit)
         if self._prepared_in != current_supervisor().token:
             current_supervisor().prepare(self)
-        values = np.array(check_situation(situation, self._features or None))
+        values = np.array(check_situation(situation, self._features))
         values.flags.writeable = False
         self._start(feature_names(len(values)))
+        self._forbidden, replaced = forbidden, None
         name = f"The action that {type(self).__name__}.select_action() returns"
         action = checks.whole_number(name, self.select_action(values), 0, self._n_actions - 1)
-        self._last, self._pending[True] = (values, action, None), None
-        self._pending[self._frozen] = values, action
+        if action in forbidden:
+            replaced, action = action, int(self.rng.choice(np.flatnonzero(self.allowed)))
+        self._last, self._pending[True] = _Decision(values, action, forbidden, replaced), None
+        self._pending[self._frozen] = self._last
         if not self._frozen:
             self._count(decisions=1)
         return action
 
-    def reward(self, amount: float, *, last: bool = False) -> None:
-        """Say what the last action was worth, and with ``last`` that it ended an episode."""
+    def reward(self, amount: float, *, last: bool = False, truncated: bool = False) -> None:
+        """Say what the last action was worth, as `CaseLearner.reward` does."""
         amount = int(amount) if isinstance(amount, bool | np.bool_) else amount
         amount = checks.number("The reward", amount, -LARGEST, LARGEST)
         learning, frozen = self._pending
         if self._last is None or not (learning or frozen):
             refuse_reward(amount)
-        self._last, self._pending[True] = (*self._last[:2], amount), None
+        self._last, self._pending[True] = _Decision(*self._last[:4], amount), None
         if learning and not (self._frozen and frozen):
             self._pending[False] = None
             if not self._frozen:
-                self.update(*learning, amount, bool(last))
+                self._forbidden, self._truncated = learning.forbidden, bool(truncated and not last)
+                self.update(learning.situation, learning.action, amount, bool(last or truncated))
                 self._count(rewards=1, reward_sum=amount)
                 self._has_learned = True
+
+    @property
+    def allowed(self) -> NDArray[np.bool_]:
+        """For each action, whether it may be taken. In `update`, it is that decision's mask."""
+        mask = np.ones(self._n_actions, bool)
+        mask[list(self._forbidden)] = False
+        return mask
+
+    @property
+    def truncated(self) -> bool:
+        """In `update`, whether a time limit ended the episode, and not a true end."""
+        return self._truncated
 
     @property
     def frozen(self) -> bool:
@@ -174,8 +223,8 @@ class BaseLearner(Supervised):
 
     @property
     def features(self) -> tuple[str, ...]:
-        """The names of a situation's values; empty until they are known."""
-        return self._features
+        """The names of a situation's values; empty if they are unknown or there are none."""
+        return self._features or ()
 
     @property
     def tally(self) -> Tally:
@@ -196,10 +245,12 @@ class BaseLearner(Supervised):
         """Describe the last decision. Override it to give the learner's reasons."""
         if self._last is None:
             raise ValueError("There is no decision to explain yet. Call act() first.")
-        situation, action, reward = self._last
-        named = ", ".join(f"{k}={v:.4g}" for k, v in zip(self._features, situation, strict=True))
+        situation, action, forbidden, replaced, reward = self._last
+        named = ", ".join(f"{k}={v:.4g}" for k, v in zip(self.features, situation, strict=True))
+        where = f" in ({named})" if named else ""
+        why = "" if replaced is None else f", drawn at random in place of action {replaced}"
         earned = "" if reward is None else f" It earned {reward:.4g}."
-        return f"Action {action} in ({named}).{earned}"
+        return f"Action {action}{where}{why}.{name_forbidden(forbidden)}{earned}"
 
     def offspring(self, *mates: Self, learned: bool = True) -> Self:
         """Return a learner for a newborn, which inherits from this one."""
@@ -255,13 +306,14 @@ class BaseLearner(Supervised):
 
     def to_data(self) -> dict[str, Any]:
         """Describe all that the learner knows in what JSON can hold."""
+        pending = self._pending[False]
         described = {
-            "features": list(self._features),
+            "features": features_to_data(self._features),
             "rules": vars(self.preset),
             "state": self._state,
             "inborn": self._inborn,
             "has_learned": self._has_learned,
-            "pending": self._pending[False],
+            "pending": pending and pending[:3],
             "tally": list(self._tally),
             "stream": self._generators[False].bit_generator.state,
         }
@@ -282,8 +334,8 @@ class BaseLearner(Supervised):
         twin._restart(saved["state"])
         twin._inborn, twin._has_learned = saved["inborn"], bool(saved["has_learned"])
         if whole:
-            twin._tally, twin._pending[False] = Tally(*saved["tally"]), saved["pending"]
-            twin._last = saved["pending"] and (*saved["pending"], None)
+            twin._tally = Tally(*saved["tally"])
+            twin._last = twin._pending[False] = saved["pending"] and _Decision(*saved["pending"])
             twin._generators[False].bit_generator.state = saved["stream"]
         self.restore(twin)
 
@@ -309,10 +361,11 @@ class BaseLearner(Supervised):
     def _count(self, **counts: Any) -> None:
         self._tally = Tally(*map(operator.add, self._tally, Tally(**counts)))
 
-    def _start(self, features: tuple[str, ...]) -> None:
+    def _start(self, features: Features) -> None:
         """Call `reset` at the first use, once the features are known."""
-        self._features = self._features or features
-        if self._constructed is None and self._features:
+        if self._features is None:
+            self._features = features
+        if self._constructed is None and self._features is not None:
             self._constructed = copy.deepcopy(self._state)
             self.reset()
 

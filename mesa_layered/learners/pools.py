@@ -10,6 +10,7 @@ from mesa_layered._core.addresses import addresses_of, memory_at, prefetch_heade
 from mesa_layered._core.blocks import move_to_rows
 from mesa_layered._core.kernels import Floats, Records, Vector, dispatched, kernel
 from mesa_layered._core.supervision import prepare_all
+from mesa_layered.learners._masks import Mask
 from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners.case_based import rules as case_rules
 from mesa_layered.learners.case_based.learner import CaseLearner
@@ -29,18 +30,18 @@ class CasePool(NamedTuple):
     rows: Records
 
     @kernel
-    def act(self, row: int, situation: Vector) -> int:
-        """Let a learner choose. Return -1 for a row or a situation that is not valid."""
+    def act(self, row: int, situation: Vector | None = None, allowed: Mask = None) -> int:
+        """Let a learner choose. Return -1 for a row, a situation or a mask that is not valid."""
         if not 0 <= row < len(self.rows):
             return REFUSED
-        return case_rules.act(memory_at(self.rows, row), situation)
+        return case_rules.act(memory_at(self.rows, row), situation, allowed)
 
     @kernel
-    def reward(self, row: int, amount: float, last: bool) -> bool:
+    def reward(self, row: int, amount: float, last: bool, truncated: bool = False) -> bool:
         """Reward a learner. Return False if no action awaits it, or it is not finite."""
         if not 0 <= row < len(self.rows):
             return False
-        return case_rules.reward(memory_at(self.rows, row), amount, last)
+        return case_rules.reward(memory_at(self.rows, row), amount, last, bool(truncated))
 
     @kernel
     def prefetch(self, row: int, deciding: bool) -> None:
@@ -60,20 +61,20 @@ class TablePool(NamedTuple):
     table_rows: Records
 
     @kernel
-    def act(self, row: int, situation: Vector) -> int:
+    def act(self, row: int, situation: Vector | None = None, allowed: Mask = None) -> int:
         """See `CasePool`."""
         if not 0 <= row < len(self.rows):
             return REFUSED
         table = memory_at(self.tables, self.table_rows[row])
-        return table_rules.act(memory_at(self.rows, row), table, situation)
+        return table_rules.act(memory_at(self.rows, row), table, situation, allowed)
 
     @kernel
-    def reward(self, row: int, amount: float, last: bool) -> bool:
+    def reward(self, row: int, amount: float, last: bool, truncated: bool = False) -> bool:
         """See `CasePool`."""
         if not 0 <= row < len(self.rows):
             return False
         table = memory_at(self.tables, self.table_rows[row])
-        return table_rules.reward(memory_at(self.rows, row), table, amount, last)
+        return table_rules.reward(memory_at(self.rows, row), table, amount, last, bool(truncated))
 
     @kernel
     def prefetch(self, row: int, deciding: bool) -> None:
@@ -87,18 +88,18 @@ class NetworkPool(NamedTuple):
     rows: Records
 
     @kernel
-    def act(self, row: int, situation: Vector) -> int:
+    def act(self, row: int, situation: Vector | None = None, allowed: Mask = None) -> int:
         """See `CasePool`."""
         if not 0 <= row < len(self.rows):
             return REFUSED
-        return network_rules.act(memory_at(self.rows, row), situation)
+        return network_rules.act(memory_at(self.rows, row), situation, allowed)
 
     @kernel
-    def reward(self, row: int, amount: float, last: bool) -> bool:
+    def reward(self, row: int, amount: float, last: bool, truncated: bool = False) -> bool:
         """See `CasePool`."""
         if not 0 <= row < len(self.rows):
             return False
-        return network_rules.reward(memory_at(self.rows, row), amount, last)
+        return network_rules.reward(memory_at(self.rows, row), amount, last, bool(truncated))
 
     @kernel
     def steer(self, row: int, situation: Vector, controls: Floats) -> bool:
@@ -124,11 +125,11 @@ _prefetch = dispatched(CasePool.prefetch)
 Pool: TypeAlias = CasePool | TablePool | NetworkPool
 """What `pool` returns."""
 
-act: Callable[[Any, int, Vector], int] = dispatched(CasePool.act)
-"""``act(pool, row, situation)`` returns the action, or -1 if it refuses."""
+act: Callable[..., int] = dispatched(CasePool.act)
+"""``act(pool, row, situation=None, allowed=None)`` returns the action, or -1 if it refuses."""
 
-reward: Callable[[Any, int, float, bool], bool] = dispatched(CasePool.reward)
-"""``reward(pool, row, amount, last)`` returns whether it was taken."""
+reward: Callable[..., bool] = dispatched(CasePool.reward)
+"""``reward(pool, row, amount, last, truncated=False)`` returns whether it was taken."""
 
 steer: Callable[[Any, int, Vector, Floats], bool] = dispatched(NetworkPool.steer)
 """``steer(pool, row, situation, controls)`` returns whether the controls were set."""
@@ -152,8 +153,8 @@ def pool(learners: Iterable[Any]) -> Pool:
             f"Cannot pool {sorted(kind.__name__ for kind in kinds)}. Give each agent's learner: "
             "only CaseLearners, only TableLearners or only NetworkLearners, and no subclass."
         )
-    if not all(learner.features for learner in listed):
-        raise ValueError("To pool learners, make each with features=...")
+    if any(learner._features is None for learner in listed):
+        raise ValueError("To pool learners, make each with features=..., or 0 for no situation.")
     if len({learner._situation_length for learner in listed}) > 1:
         raise ValueError("Pooled learners must have the same number of features.")
     if len(set(listed)) < len(listed) or any(x._block.rows is not None for x in listed):

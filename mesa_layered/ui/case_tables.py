@@ -20,7 +20,9 @@ def decision_table(decision: CaseDecision, cases: Cases, actions: Sequence[str] 
     # The nearest case is a copy from the time of the decision. A GA may have removed it since.
     rows = [nearest, *(cases.case(row) for row in rivals if cases.actions[row] != nearest.action)]
     note = "fired" if decision.reason is Reason.MATCHED else "nearest"
-    return render("cases", decision.features, rows, actions, note, decision.situation)
+    return render(
+        "cases", decision.features, rows, actions, note, decision.situation, decision.forbidden
+    )
 
 
 def all_cases(learner: CaseLearner, actions: Sequence[str] = ()) -> str:

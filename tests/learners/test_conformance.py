@@ -84,6 +84,37 @@ def test_the_check_names_a_broken_promise(method, fault, promise):
         check_learner(lambda seed: broken(3, rng=seed), steps=500)
 
 
+def ignoring_masks(self, situation, *, allowed=None):
+    return TableLearner.act(self, situation)
+
+
+def making_up_a_situation(self, situation=None):
+    return TableLearner.act(self, [0, 0] if situation is None else situation)
+
+
+def ignoring_truncation(self, amount, *, last=False, truncated=False):
+    TableLearner.reward(self, amount, last=last)
+
+
+def preferring_truncation(self, amount, *, last=False, truncated=False):
+    TableLearner.reward(self, amount, last=last and not truncated, truncated=truncated)
+
+
+@pytest.mark.parametrize(
+    ("method", "fault", "promise"),
+    [
+        ("act", ignoring_masks, "never take a forbidden action"),
+        ("act", making_up_a_situation, r"refuse act\(\) with no situation"),
+        ("reward", ignoring_truncation, "end an episode that is truncated"),
+        ("reward", preferring_truncation, "let last=True win"),
+    ],
+)
+def test_the_check_holds_a_learner_to_the_arguments_that_it_names(method, fault, promise):
+    broken = type("Broken", (TableLearner,), {method: fault})
+    with pytest.raises(AssertionError, match=promise):
+        check_learner(lambda seed: broken(3, rng=seed), steps=2000)
+
+
 def test_the_check_names_a_change_that_a_learner_does_not_survive():
     class Rounding(CaseLearner):
         def act(self, situation):

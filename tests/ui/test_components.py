@@ -4,11 +4,13 @@ import mesa
 import pytest
 import solara
 
+from mesa_layered import CaseLearner, NetworkLearner, TableLearner
 from mesa_layered.rescue import RescueModel
 from mesa_layered.ui import LayerGraph, LearnerInspector, LearningCurve
 from mesa_layered.ui.charts import Chart
 from models.wolf_sheep.agents import LearningSheep
 from models.wolf_sheep.model import WolfSheep
+from tests.helpers import model_with
 
 
 def html_of(component, model):
@@ -27,6 +29,17 @@ def test_the_components_show_a_learning_model():
     assert f"LearningSheep {oldest.unique_id}" in html_of(LearnerInspector, model)
     assert len(re.search('points="(.*?)"', html_of(LearningCurve, model))[1].split()) == 2
     assert "Outer GA, every 20 steps" in html_of(LayerGraph, model)
+
+
+@pytest.mark.parametrize("kind", [CaseLearner, TableLearner, NetworkLearner])
+def test_the_inspector_shows_a_mask_and_no_feature_for_a_bandit(kind):
+    model, _ = model_with(learner := kind(3, rng=0))
+    for _ in range(50):
+        learner.reward(learner.act())
+    learner.act(allowed=[1, 1, 0])
+    html = html_of(LearnerInspector, model)
+    assert html.count(">forbidden</td>") == 1
+    assert not re.search("x0|feature|senses|situation", html)
 
 
 def test_the_layer_graph_draws_a_stack():

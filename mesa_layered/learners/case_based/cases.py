@@ -11,9 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mesa_layered._core.kernels import Floats
+from mesa_layered.learners._masks import list_values, name_forbidden
 from mesa_layered.learners._validation import (
     CASE_COLUMNS,
     LARGEST,
+    Features,
     feature_names,
     numbered,
     plain_heading,
@@ -65,17 +67,18 @@ def to_frame(cases: Cases, features: Sequence[str]) -> pd.DataFrame:
 
 
 def read_table(
-    frame: pd.DataFrame, features: tuple[str, ...], n_actions: int
+    frame: pd.DataFrame, features: Features, n_actions: int
 ) -> tuple[tuple[str, ...], Cases]:
     """Return the features and the cases of a table, for a learner that may know its features."""
     if not isinstance(frame, pd.DataFrame):
         raise TypeError(f"cases must be a pandas DataFrame, got {type(frame).__name__}.")
-    frame, names = _tidy_columns(frame, features), features
+    names = features or ()
+    frame = _tidy_columns(frame, names)
     if frame.columns.has_duplicates:
         raise ValueError(f"The table of cases repeats a column: {list(frame.columns)}.")
     if names == numbered(len(names)) and not (names and set(names) <= set(frame.columns)):
         names = feature_names([name for name in frame.columns if name not in CASE_COLUMNS])
-    if features and len(names) != len(features):
+    if features is not None and len(names) != len(features):
         raise ValueError(
             f"The table of cases has {len(names)} features, but this learner has {len(features)}."
         )
@@ -100,7 +103,9 @@ def _from_frame(frame: pd.DataFrame, features: Sequence[str], n_actions: int) ->
     A row with a fitness counts as one use unless it says otherwise. A row without is untried.
     """
     actions = _whole_column(frame, "action", n_actions - 1)
-    situations = np.column_stack([_column(frame, name) for name in features])
+    situations = np.empty((len(frame), len(features)))
+    for place, name in enumerate(features):
+        situations[:, place] = _column(frame, name)
     fitness = np.full(len(frame), np.nan)
     if "fitness" in frame:
         fitness = _column(frame, "fitness", may_be_empty=True)
@@ -146,7 +151,7 @@ class Reason(IntEnum):
     EXPLORED = 3
     """A rival of the nearest case was tried, since less is known about it."""
     GUESSED = 4
-    """The learner was frozen and had no cases."""
+    """The learner was frozen and had no case with an allowed action."""
     BLENDED = 5
     """The fuzzy cases around the situation favoured it."""
     RANDOM = 6
@@ -162,11 +167,13 @@ class CaseDecision:
         situation: What the learner was shown.
         action: What it chose.
         reason: Which rule chose it.
-        nearest: The fittest of the nearest cases as it stood then, if there was any case.
+        nearest: The fittest of the nearest cases as it stood then, if there was any case. It has a
+            forbidden action only if all those cases had.
         distance: How far that case was.
         threshold: How far it could have been and still applied.
         reward: What the action earned, or None before `reward`.
         votes: With fuzzy cases, what those around expected of each action.
+        forbidden: The actions that its mask ruled out.
     """
 
     features: tuple[str, ...]
@@ -178,30 +185,46 @@ class CaseDecision:
     threshold: float
     reward: float | None
     votes: tuple[float, ...] = ()
+    forbidden: tuple[int, ...] = ()
 
     def __str__(self) -> str:
         earned = "" if self.reward is None else f" It earned {self.reward:.4g}."
-        return f"Action {self.action} in {self._named(self.situation)}: {self._why()}.{earned}"
+        where = f" in {self._named(self.situation)}" if self.features else ""
+        return (
+            f"Action {self.action}{where}: {self._why()}.{name_forbidden(self.forbidden)}{earned}"
+        )
 
     def _why(self) -> str:
         case = self.nearest
         if case is None:
-            return "a random action, since there were no cases yet"
+            lack = "no case had an allowed action" if self.forbidden else "there were no cases yet"
+            return f"a random action, since {lack}"
         record = f"fitness {case.fitness:.4g} over {case.uses} uses" if case.uses else "untried"
-        nearest = (
-            f"the nearest case, {self._named(tuple(case.situation))} -> {case.action} ({record}), "
-            f"was at distance {self.distance:.3g}"
-        )
+        is_forbidden = case.action in self.forbidden
+        record += ", but forbidden" if is_forbidden else ""
+        kind = "allowed case" if self.forbidden and not is_forbidden else "case"
+        nearest = f"the fittest {kind} had action {case.action} ({record})"
+        if self.features:
+            nearest = (
+                f"the nearest {kind}, {self._named(tuple(case.situation))} -> {case.action} "
+                f"({record}), was at distance {self.distance:.3g}"
+            )
         if self.reason is Reason.BLENDED:
-            votes = ", ".join(f"{vote:.3g}" for vote in self.votes)
-            return f"the cases around it expected {votes} of the actions; {nearest}"
+            voters = "the cases around it" if self.features else "its cases"
+            votes = list_values(self.votes, self.forbidden)
+            return f"{voters} expected {votes} of the actions; {nearest}"
+        if self.reason is Reason.NEW and not self.features:
+            return f"a new case, since {nearest}, which is too unfit to apply"
         if self.reason is Reason.NEW:
             return f"a new case, since {nearest}, beyond its threshold of {self.threshold:.3g}"
+        if is_forbidden:
+            return f"{nearest}, so an allowed action was tried"
         if self.reason is Reason.RANDOM:
             return f"{nearest}, but this action was drawn at random, to notice any change"
         if self.reason is Reason.EXPLORED:
-            return f"{nearest}, but this action had been tried less there"
-        if math.isfinite(self.threshold):
+            there = " there" if self.features else ""
+            return f"{nearest}, but this action had been tried less{there}"
+        if self.features and math.isfinite(self.threshold):
             return f"{nearest}, within its threshold of {self.threshold:.3g}"
         return nearest
 

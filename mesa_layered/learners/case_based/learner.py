@@ -11,6 +11,7 @@ import pandas as pd
 from mesa_layered._core import checks
 from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import Records, unchecked_kernels
+from mesa_layered.learners._masks import forbidden_in, pack_mask
 from mesa_layered.learners._record_learner import RecordLearner, as_reward
 from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners._validation import check_situation, feature_names, fitting_features
@@ -52,6 +53,7 @@ _FORGOTTEN = (
 )
 
 _rules = unchecked_kernels(rules, "act", "reward")  # `rules.act` and `rules.reward`, called faster
+_masked_rules = unchecked_kernels(rules, "act")  # a mask is of another type than None
 
 
 class CaseLearner(RecordLearner):
@@ -75,7 +77,7 @@ class CaseLearner(RecordLearner):
         n_actions: Actions are the numbers 0 to ``n_actions - 1``.
         rng: A NumPy generator, such as ``model.rng``, or an integer. It is drawn from once.
         features: The names of a situation's values, or their count. If left out, the first
-            situation fixes the count.
+            situation fixes the count. With 0, the learner acts with no situation.
         cap: The most cases that it holds.
         preset: ``"adaptive"``, ``"fuzzy"`` or ``"paper"``, or a preset of that kind.
     """
@@ -98,31 +100,45 @@ class CaseLearner(RecordLearner):
         self._cap = checks.whole_number("cap", cap, 2, MAX_CAP)
         super().__init__(n_actions, rng, features, False, as_preset(preset))
 
-    def act(self, situation: Iterable[Any]) -> int:
+    def act(
+        self, situation: Iterable[Any] | None = None, *, allowed: Iterable[Any] | None = None
+    ) -> int:
         """Choose an action for a situation: any sequence of finite numbers.
 
+        Args:
+            situation: What the agent senses. For a bandit or a repeated game, always leave it out.
+            allowed: An action mask: a boolean, or 0 or 1, for each action. The learner takes no
+                action that is marked False or 0.
+
         Raises:
-            ValueError: The situation has the wrong length, or holds NaN or infinity.
-            TypeError: The situation is not a sequence of numbers.
+            ValueError: The situation has the wrong length, or holds NaN or infinity. Or the mask
+                has the wrong length, holds another number than 0 and 1, or allows nothing.
+            TypeError: The situation or the mask is not a sequence of numbers.
         """
+        mask = None if allowed is None else pack_mask(allowed, self._n_actions)
         values = self._prepare_to_act(situation)
-        while (action := _rules.act(self._block.memory, values)) == REFUSED:
+        decide = _rules.act if mask is None else _masked_rules.act
+        while (action := decide(self._block.memory, values, mask)) == REFUSED:
             if reserve_case(self._block.memory):  # there was room, so the input is at fault
                 self._refuse(values)
             self._block.make_room()
         return action
 
-    def reward(self, amount: float, *, last: bool = False) -> None:
-        """Say what the last action was worth, and with ``last`` that it ended an episode.
+    def reward(self, amount: float, *, last: bool = False, truncated: bool = False) -> None:
+        """Say what the last action was worth.
 
-        More is better, in any unit.
+        Args:
+            amount: The reward. More is better, in any unit.
+            last: Whether the episode came to a true end, after which nothing more can be earned.
+            truncated: Whether a time limit ended the episode. A learner with a discount then
+                bootstraps from the situation in which it acted. ``last`` wins if both are true.
 
         Raises:
             ValueError: No action awaits a reward, or the amount is NaN or infinite.
             TypeError: The amount is not a number.
         """
         amount = amount if type(amount) is float else as_reward(amount)
-        if not _rules.reward(self._block.memory, amount, bool(last)):
+        if not _rules.reward(self._block.memory, amount, last, truncated):
             refuse_reward(amount)
 
     def explain(self) -> CaseDecision:
@@ -138,7 +154,7 @@ class CaseLearner(RecordLearner):
             int(case["uses"]),
         )
         return CaseDecision(
-            features=self._features,
+            features=self.features,
             situation=tuple(base["last_situation"].tolist()),
             action=int(last["action"]),
             reason=Reason(int(last["reason"])),
@@ -147,6 +163,7 @@ class CaseLearner(RecordLearner):
             threshold=float(last["threshold"]),
             reward=None if math.isnan(earned) else earned,
             votes=tuple(base["votes"].tolist()) if last["reason"] == Reason.BLENDED else (),
+            forbidden=forbidden_in(base),
         )
 
     @property
@@ -169,13 +186,13 @@ class CaseLearner(RecordLearner):
     @property
     def cases(self) -> pd.DataFrame:
         """A copy of the cases: a column per feature, then action, fitness and uses."""
-        return to_frame(self.arrays(), self._features)
+        return to_frame(self.arrays(), self.features)
 
     def arrays(self) -> Cases:
         """Return a copy of the cases as arrays, which is quicker than `cases`."""
         size = self.size
         cases = Cases(
-            np.empty((size, len(self._features))),
+            np.empty((size, len(self.features))),
             np.empty(size, np.int64),
             np.empty(size),
             np.empty(size, np.int64),
@@ -210,7 +227,7 @@ class CaseLearner(RecordLearner):
         checks.function("expert", expert)
         names, rows = self._features, []
         for situation in situations:
-            values = check_situation(situation, names or None)
+            values = check_situation(situation, names)
             names = names or feature_names(len(values))
             action = expert(situation)
             action = int(action) if isinstance(action, bool | np.bool_) else action
@@ -219,7 +236,7 @@ class CaseLearner(RecordLearner):
             if len(rows) > self._cap:
                 raise ValueError(f"There are more situations than the cap of {self._cap}.")
         if rows:
-            self.seed(pd.DataFrame(rows, columns=[*names, "action"]))
+            self.seed(pd.DataFrame(rows, columns=[*(names or ()), "action"]))
 
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
         """Give each case, with probability ``rate``, a random action that counts as untried."""
@@ -256,7 +273,7 @@ class CaseLearner(RecordLearner):
         return f"<{type(self).__name__}: {self.size} cases, {self._n_actions} actions>"
 
     def _new_block(self) -> Block:
-        return new_case_base(len(self._features), self._n_actions)
+        return new_case_base(len(self.features), self._n_actions)
 
     def _initialize(self) -> None:
         self._block["settings"] = _settings(self._n_actions, self._cap, self._preset)
@@ -277,7 +294,7 @@ class CaseLearner(RecordLearner):
         for name in _FORGOTTEN:
             self._block[name] = 0
         self._block["fired"] = NO_CASE  # a reward that is still due is accepted, and goes to none
-        if self._features and (parts or inherited):
+        if self._features is not None and (parts or inherited):
             self._adopt(join(parts or [self.arrays()]), inherited=inherited)
         self._innate = self.arrays() if parts else None
 

@@ -22,7 +22,7 @@ class AdaptivePreset:
             that it is a moving average with the learning rate ``1 / memory``.
         discount: The discount factor (gamma), from 0 to 1. A case also earns this share of the best
             fitness in the next situation, so rewards may come late. End each episode with
-            ``last=True``.
+            ``last=True``, or with ``truncated=True`` at a time limit.
     """
 
     threshold: float = 0.5

@@ -8,7 +8,7 @@ import numpy as np
 from mesa_layered._core import checks
 from mesa_layered._core.blocks import Block, SavedKeys
 from mesa_layered.learners._running_stats import SAVED_SAMPLE, load_sample
-from mesa_layered.learners._validation import LARGEST
+from mesa_layered.learners._validation import LARGEST, Features, features_to_data, saved_features
 from mesa_layered.learners.case_based.cases import Cases
 from mesa_layered.learners.case_based.presets import PRESETS, Preset
 from mesa_layered.learners.case_based.storage import NO_CASE
@@ -28,7 +28,7 @@ _PROGRESS = {
 
 
 def describe(
-    base: Block, features: tuple[str, ...], preset: Preset, innate: Cases | None
+    base: Block, features: Features, preset: Preset, innate: Cases | None
 ) -> dict[str, Any]:
     """Describe a case base, and the cases that its learner was born with."""
     cases, count = base["cases"][: base["n_cases"]], int(base["n_situations"])
@@ -41,7 +41,7 @@ def describe(
     return {
         "learner": "case",
         "n_actions": int(base["settings"]["n_actions"]),
-        "features": list(features),
+        "features": features_to_data(features),
         "preset": next(name for name in reversed(PRESETS) if isinstance(preset, PRESETS[name])),
         "rules": {name: np.asarray(value).item() for name, value in vars(preset).items()},
         "situations": base["situations"][:, :count].T.tolist(),
@@ -68,6 +68,7 @@ def base_from_data(base: Block, data: dict[str, Any], *, whole: bool) -> Cases |
         sorted(listed) != [*range(len(actions))]
         or not all(rivals)
         or len(rivals) != len(situations)
+        or (width == 0 and len(rivals) > 1)
     ):
         raise ValueError("its cases and situations do not fit together.")
 
@@ -84,7 +85,7 @@ def base_from_data(base: Block, data: dict[str, Any], *, whole: bool) -> Cases |
     for situation, group in enumerate(rivals):
         cases["situation"][group] = situation
         cases["next_rival"][group] = [*group[1:], NO_CASE]
-    if data["features"]:  # or else it has never acted
+    if saved_features(data) is not None:  # or else it has never acted
         base.load_data(_KNOWLEDGE, data)
         load_sample(base, _SINCE_FORMAT_2, data)
     if whole:

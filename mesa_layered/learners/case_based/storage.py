@@ -11,6 +11,7 @@ from mesa_layered._core.addresses import prefetch
 from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import Memory, Record, Vector, kernel, record
 from mesa_layered._core.layouts import Array, Layout, grow, opener
+from mesa_layered.learners._masks import Mask, is_allowed
 from mesa_layered.learners._outliers import OUTLIER_FILTER
 from mesa_layered.learners._rewards import LEARNER_FIELDS
 from mesa_layered.learners._running_stats import FEATURE_MEMBERS, MOMENTS, feature_shapes, spread
@@ -58,6 +59,7 @@ _CASE_BASE = Layout(
     fired="i8",  # the case that the next reward goes to
     has_pending_update="?",  # whether that case has its reward, and waits for the next situation
     pending_reward="f8",
+    best_value="f8",  # of the situation in which that case fired, for a truncation
     last=record(
         reason="i8", guesses="u8", action="i8", distance="f8", threshold="f8", nearest=_CASE
     ),
@@ -87,6 +89,7 @@ def new_case_base(n_features: int, n_actions: int) -> Block:
         **dict.fromkeys(("cases", "fittest", "visits", "tries", "scratch"), _FIRST_ROOM),
         situations=(n_features, _FIRST_ROOM),
         hints=_HINTS_PER_CASE * _FIRST_ROOM,
+        allowed=n_actions,
     )
 
 
@@ -143,6 +146,29 @@ def nearest_situation(base: Record, situation: Vector) -> tuple[int, float]:
 
 
 @kernel
+def nearest_allowed(base: Record, situation: Vector, allowed: Mask) -> tuple[int, float]:
+    """Do as `nearest_situation` would if the cases with forbidden actions were not there."""
+    search(base, situation)
+    nearest, least, best = NO_CASE, np.inf, -np.inf
+    for index in range(base.n_situations):
+        distance = base.scratch[index]
+        case = fittest_allowed(base, index, allowed) if distance <= least else NO_CASE
+        if case != NO_CASE and (distance < least or base.cases[case].fitness > best):
+            nearest, least, best = index, distance, base.cases[case].fitness
+    return nearest, least
+
+
+@kernel
+def fittest_allowed(base: Record, situation_index: int, allowed: Mask) -> int:
+    """Return the fittest case of a stored situation whose action is allowed, or ``NO_CASE``."""
+    rival = base.fittest[situation_index]
+    if allowed is not None:
+        while rival != NO_CASE and not is_allowed(allowed, base.cases[rival].action):
+            rival = base.cases[rival].next_rival
+    return rival
+
+
+@kernel
 def is_stored_at(base: Record, index: int, situation: Vector) -> bool:
     """Tell whether stored situation ``index`` equals ``situation``."""
     same = True
@@ -166,6 +192,9 @@ def search(base: Record, situation: Vector) -> tuple[int, float]:
     """Put the distance to each stored situation in ``base.scratch``, and pick the nearest."""
     count = np.uint64(base.n_situations)  # unsigned indexes need no check for wrapping around
     distances, situations = base.scratch, base.situations
+    if len(situation) == 0:  # then at most one is stored
+        distances[0] = 0.0
+        return (0, 0.0) if count else (NO_CASE, np.inf)
     value, weight = situation[0], _feature_weight(base, 0)
     for index in range(count):
         distances[index] = abs(situations[0, index] - value) * weight

@@ -11,6 +11,7 @@ from mesa_layered._core import checks
 from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import unchecked_kernels
 from mesa_layered.learners._action_values import SAVED_SCALES, SCALE_MEMBERS, scale_shapes
+from mesa_layered.learners._masks import pack_mask
 from mesa_layered.learners._record_learner import as_reward
 from mesa_layered.learners._rewards import REFUSED
 from mesa_layered.learners._running_stats import (
@@ -34,6 +35,7 @@ _INHERITED = [
 ]
 
 _rules = unchecked_kernels(rules, "act", "reward")  # `rules.act` and `rules.reward`, called faster
+_masked_rules = unchecked_kernels(rules, "act")  # a mask is of another type than None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -44,7 +46,7 @@ class NetworkPreset:
         hidden: The number of hidden units, from 1 to 200. Each unit has a subpopulation.
         members: The size of each subpopulation, from 4 to 500.
         trial: The most rewards in one trial of a network. The network's fitness is their sum.
-        episodes: If not 0, a trial also ends after so many rewards with ``last=True``.
+        episodes: If not 0, a trial also ends after so many episodes.
         repeats: The number of trials that each member has in a generation, from 1.
         mutation: The mutation rate, from 0 to 1. It is the chance that a child's weight gets noise.
         patience: The number of generations without progress before a burst mutation, or 0 for none.
@@ -52,7 +54,7 @@ class NetworkPreset:
             the subpopulations with variations of the best network. After as many generations
             again, the search restarts. While the learner is frozen, the best network plays.
         recurrent: Whether the hidden units see their own activations of the decision before, which
-            gives the network a memory. ``last=True`` clears it.
+            gives the network a memory. The end of an episode clears it.
         symmetric: Whether it has no biases and takes features as they lie around 0, so that
             the opposite situation gets the opposite values.
     """
@@ -132,28 +134,32 @@ class NetworkLearner(ValueLearner):
         n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
         super().__init__(n_actions, rng, features, per_action, preset)
 
-    def act(self, situation: Iterable[Any]) -> int:
+    def act(
+        self, situation: Iterable[Any] | None = None, *, allowed: Iterable[Any] | None = None
+    ) -> int:
         """Choose an action, as `CaseLearner.act` does. With ``per_action``, give a row for each."""
+        mask = None if allowed is None else pack_mask(allowed, self._n_actions)
         values = self._prepare_to_act(situation)
-        if (action := _rules.act(self._block.memory, values)) == REFUSED:
+        decide = _rules.act if mask is None else _masked_rules.act
+        if (action := decide(self._block.memory, values, mask)) == REFUSED:
             self._refuse(values)
         return action
 
-    def reward(self, amount: float, *, last: bool = False) -> None:
-        """Say what the last action was worth, and with ``last`` that it ended an episode."""
+    def reward(self, amount: float, *, last: bool = False, truncated: bool = False) -> None:
+        """Say what the last action was worth, as `CaseLearner.reward` does."""
         amount = amount if type(amount) is float else as_reward(amount)
-        if not _rules.reward(self._block.memory, amount, bool(last)):
+        if not _rules.reward(self._block.memory, amount, last, truncated):
             refuse_reward(amount)
 
-    def steer(self, situation: Iterable[Any]) -> tuple[float, ...]:
+    def steer(self, situation: Iterable[Any] | None = None) -> tuple[float, ...]:
         """In place of `act`, for continuous control: how strongly to take each action, -1 to 1."""
         self.act(situation)
         return tuple(map(math.tanh, self._block["values"].tolist()))
 
     @property
     def size(self) -> int:
-        """The number of members in all its subpopulations, once it has seen a situation."""
-        return self._block["scores"].size if self._block["feature_stats"]["count"].any() else 0
+        """The number of members in all its subpopulations, once it has acted while learning."""
+        return self._block["scores"].size if self._block["sampler"]["situations"] else 0
 
     def mutate(self, rate: float, rng: np.random.Generator) -> None:
         """Draw each weight anew with probability ``rate``."""
@@ -184,17 +190,19 @@ class NetworkLearner(ValueLearner):
         return super()._structure() | shape
 
     def _settings(self) -> dict[str, Any]:
-        return vars(self._preset) | {"per_action": self._per_action}
+        # With no situation, the biases are all that a network has.
+        symmetric = self._preset.symmetric and self._features != ()
+        return vars(self._preset) | {"per_action": self._has_rows, "symmetric": symmetric}
 
     def _new_block(self) -> Block:
         hidden, members = self._preset.hidden, self._preset.members
         remembered = hidden if self._preset.recurrent else 0
-        inputs = len(self._features) + remembered
-        genes = inputs + 1 + (1 if self._per_action else self._n_actions)
+        inputs = len(self.features) + remembered
+        genes = inputs + 1 + (1 if self._has_rows else self._n_actions)
         return Block(
             rules.NETWORK,
             **self._value_shapes(hidden),
-            **scale_shapes(len(self._features)),
+            **scale_shapes(len(self.features)),
             inputs=(self._situation_rows, inputs),
             activations=(hidden, self._situation_rows),
             outputs=(hidden, self._n_actions),
@@ -205,7 +213,7 @@ class NetworkLearner(ValueLearner):
             best_genes=(2, hidden, genes),
             best_rewards=2,
             has_best=2,
-            is_calm=len(self._features),
+            is_calm=len(self.features),
         )
 
     def _named_parts(self, amounts: list[float]) -> dict[str, float]:

@@ -22,6 +22,7 @@ from mesa_layered.learners._action_values import (
     rescale_feature,
     update_feature_statistics,
 )
+from mesa_layered.learners._masks import Mask
 from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED, REFUSED_REWARD, take_reward
 from mesa_layered.learners._running_stats import Tolerance, spread
 from mesa_layered.learners.esp.evolution import (
@@ -73,10 +74,10 @@ _open_network = opener(NETWORK)
 
 
 @kernel
-def act(memory: Memory, situation: Vector | bytes) -> int:
-    """Choose an action. Return -1, with nothing changed, if the situation is not valid."""
+def act(memory: Memory, situation: Vector | bytes | None, allowed: Mask) -> int:
+    """Choose an action. Return -1, with nothing changed, if the input is not valid."""
     learner = _open_network(memory)
-    if not begin_decision(learner, as_vector(situation)):
+    if not begin_decision(learner, as_vector(situation), allowed):
         return REFUSED
     if not learner.frozen and update_feature_statistics(learner, learner.situation):
         _rescale_features(learner)
@@ -85,7 +86,7 @@ def act(memory: Memory, situation: Vector | bytes) -> int:
         learner.values[action] = 0.0
     for unit in range(len(learner.parts)):
         _run_hidden_unit(learner, unit)
-    action = learner.action = best_action(learner)
+    action = learner.action = best_action(learner, allowed)
     for unit in range(len(learner.parts)):
         learner.parts[unit] = learner.outputs[unit, action]
     for unit in range(learner.memories.shape[1]):
@@ -98,7 +99,7 @@ def act(memory: Memory, situation: Vector | bytes) -> int:
 def steer(memory: Memory, situation: Vector, controls: Floats) -> bool:
     """Set how strongly to take each action, from -1 to 1. Return False for bad input."""
     values = _open_network(memory).values
-    if len(controls) != len(values) or act(memory, situation) == REFUSED:
+    if len(controls) != len(values) or act(memory, situation, None) == REFUSED:
         return False
     for action, value in enumerate(values):
         controls[action] = np.tanh(value)
@@ -106,18 +107,19 @@ def steer(memory: Memory, situation: Vector, controls: Floats) -> bool:
 
 
 @kernel
-def reward(memory: Memory, amount: float, is_last: bool) -> bool:
+def reward(memory: Memory, amount: float, is_last: bool, is_truncated: bool) -> bool:
     """Take a reward. Return False if no decision awaits one, or the amount is not finite."""
     learner = _open_network(memory)
     taken, settings = take_reward(learner, amount), learner.settings
     if taken == REFUSED_REWARD:
         return False
-    if is_last:
+    ends_episode = is_last or is_truncated
+    if ends_episode:
         learner.memories[int(learner.frozen)].fill(0.0)
     if taken == LEARNING_REWARD:
         learner.trial_reward += amount
         learner.trial_steps += 1
-        if is_last:
+        if ends_episode:
             learner.trial_episodes += 1
         if learner.trial_steps >= settings.trial or 0 < settings.episodes <= learner.trial_episodes:
             end_trial(learner)

@@ -40,7 +40,8 @@ def exploration_bonus(table: Record, initial_value: float, share: float) -> floa
     Without it, a learner that has never reached its goal sees no reason to leave what it knows.
     Where situations seldom repeat, it would only hide what the tiles have learned.
     """
-    if initial_value >= 0 or not 0 < table.rewards.share_last < _LONG_EPISODES:
+    has_episodes = table.rewards.share_last > 0 or table.has_time_limit
+    if initial_value >= 0 or not has_episodes or table.rewards.share_last >= _LONG_EPISODES:
         return 0.0
     return -initial_value * (1 - share) * _OPTIMISM * table.exact.familiarity**2
 

@@ -11,8 +11,10 @@ from mesa_layered._core import checks
 from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import unchecked_kernels
 from mesa_layered._core.streams import draw_seed
+from mesa_layered.learners._masks import pack_mask
 from mesa_layered.learners._record_learner import as_reward
 from mesa_layered.learners._rewards import REFUSED
+from mesa_layered.learners._validation import Features, saved_features
 from mesa_layered.learners._value_learner import MAX_ACTIONS, ValueLearner
 from mesa_layered.learners.base import SHARED, refuse_reward
 from mesa_layered.learners.tile_coding import rules, tiles
@@ -22,6 +24,7 @@ _GENES = {"step": "log_learning_rate_factor", "exploration": "log_epsilon_factor
 _GENE_STEP, _GENE_LIMIT = 0.1, 0.7  # in logarithms, so a setting can halve or double
 
 _rules = unchecked_kernels(rules, "act", "reward")  # `rules.act` and `rules.reward`, called faster
+_masked_rules = unchecked_kernels(rules, "act")  # a mask is of another type than None
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -111,22 +114,26 @@ class TableLearner(ValueLearner):
         if self._capacity.bit_count() > 1:
             raise ValueError(f"capacity must be a power of two, such as 2**16, got {capacity}.")
         n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
-        self._table = Table(0, [], self._capacity)
+        self._table = self._new_table(None)
         super().__init__(n_actions, rng, features, per_action, preset)
 
-    def act(self, situation: Iterable[Any]) -> int:
+    def act(
+        self, situation: Iterable[Any] | None = None, *, allowed: Iterable[Any] | None = None
+    ) -> int:
         """Choose an action, as `CaseLearner.act` does. With ``per_action``, give a row for each."""
+        mask = None if allowed is None else pack_mask(allowed, self._n_actions)
         values = self._prepare_to_act(situation)
-        while (action := _rules.act(self._block.memory, self._table.memory, values)) == REFUSED:
+        decide = _rules.act if mask is None else _masked_rules.act
+        while (action := decide(self._block.memory, self._table.memory, values, mask)) == REFUSED:
             if reserve_queued(self._table.memory):  # there was room, so the input is at fault
                 self._refuse(values)
             self._table.make_room()
         return action
 
-    def reward(self, amount: float, *, last: bool = False) -> None:
-        """Say what the last action was worth, and with ``last`` that it ended an episode."""
+    def reward(self, amount: float, *, last: bool = False, truncated: bool = False) -> None:
+        """Say what the last action was worth, as `CaseLearner.reward` does."""
         amount = amount if type(amount) is float else as_reward(amount)
-        while not _rules.reward(self._block.memory, self._table.memory, amount, bool(last)):
+        while not _rules.reward(self._block.memory, self._table.memory, amount, last, truncated):
             if reserve_queued(self._table.memory):  # there was room, so the input is at fault
                 refuse_reward(amount)
             self._table.make_room()
@@ -174,7 +181,7 @@ class TableLearner(ValueLearner):
         table, n_features = self._table, earlier._table.n_features
         self._require_teams_features(n_features, table)
         super().restore(earlier)
-        if n_features or not (table.has_mates or table.rows is not None):
+        if n_features is not None or not (table.has_mates or table.rows is not None):
             table.assign(earlier._table)
         else:  # the copy had seen no situation, and teammates or a pool rely on the shape
             table.assign(self._new_table(table.n_features))
@@ -189,13 +196,14 @@ class TableLearner(ValueLearner):
     def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
         """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
         table, shared = self._table, data.get(SHARED, data)  # format 1 has it at the top
-        if data["learner"] != self._kind or not (table.n_features and table.has_entries_of(shared)):
+        fits = data["learner"] == self._kind and table.n_features is not None
+        if not (fits and table.has_entries_of(shared)):
             super().load_data(data | {SHARED: shared}, whole=whole)
             return
         # A teammate has loaded the entries, which would take too long for each of a large team.
         self._table = self._new_table(table.n_features)
         try:
-            self._require_teams_features(len(data["features"]), table)
+            self._require_teams_features(_count(saved_features(data)), table)
             super().load_data(data | {SHARED: shared | {"entries": ""}}, whole=whole)
             table.take_all_but_entries(self._table)
         finally:
@@ -222,27 +230,29 @@ class TableLearner(ValueLearner):
             "epsilon": preset.exploration * genes["exploration"],
             "half_life": preset.half_life,
             "frozen_epsilon": preset.whim,
-            "per_action": self._per_action,
-            "labels": bool(self._labels),
+            "per_action": self._has_rows,
+            "labels": bool(self._labels and self._features),
         }
 
     def _tilings(self, n_features: int) -> list[tuple[int, int]]:
-        if not self._labels:
+        if not (self._labels and n_features):
             return tiles.tilings(n_features)
         return [(index, 0 if self._labels == "shared" else index) for index in range(n_features)]
 
-    def _new_table(self, n_features: int) -> Table:
+    def _new_table(self, n_features: int | None) -> Table:
+        if n_features is None:
+            return Table(0, [], self._capacity)
         return Table(n_features, self._tilings(n_features), self._capacity)
 
     def _new_block(self) -> Block:
-        n_tilings = len(self._tilings(len(self._features)))
+        n_tilings = len(self._tilings(len(self.features)))
         shapes = dict.fromkeys(("keys", "weights"), (self._n_actions, n_tilings))
         return Block(
             rules.LEARNER,
             **self._value_shapes(n_tilings + 2),
             **dict.fromkeys(("exact_keys", "bonuses"), self._n_actions),
             pending_keys=n_tilings,
-            z_scores=len(self._features),
+            z_scores=len(self.features),
             **shapes,
         )
 
@@ -251,21 +261,21 @@ class TableLearner(ValueLearner):
         if self._table.has_mates:
             return self.teammate(rng=self._generator())
         child = self._alias()
-        child._table = self._new_table(0)
+        child._table = self._new_table(None)
         child._allocate(self._features, self._split_stream())
         return child
 
-    def _allocate(self, features: tuple[str, ...], seed: int) -> None:
+    def _allocate(self, features: Features, seed: int) -> None:
         """Make a new block, and a table too unless a teammate has made it."""
-        self._require_teams_features(len(features), self._table)
-        if features and self._table.has_mates and not self._table.n_features:
+        self._require_teams_features(_count(features), self._table)
+        if features is not None and self._table.has_mates and self._table.n_features is None:
             self._table.assign(self._new_table(len(features)))
         super()._allocate(features, seed)
 
     @staticmethod
-    def _require_teams_features(count: int, table: Table) -> None:
-        known = table.n_features if table.has_mates else 0
-        if known and count and known != count:
+    def _require_teams_features(count: int | None, table: Table) -> None:
+        known = table.n_features if table.has_mates else None
+        if None not in (known, count) and known != count:
             raise ValueError(f"Its teammates have {known} features, and it has {count}.")
 
     def _start_life(self, parents: Sequence[Self], learned: bool) -> None:
@@ -286,16 +296,24 @@ class TableLearner(ValueLearner):
                 table.make_room()
             block["tally"]["inherited"] += self.size
         else:
-            table.assign(self._new_table(len(self._features)))
+            table.assign(self._new_table(len(self.features)))
 
     def _named_parts(self, amounts: list[float]) -> dict[str, float]:
+        if not self._features:
+            usual, *own, bonus, exact_entry = amounts
+            named = {"the usual value": usual, "this action": sum(own) + exact_entry}
+            return named | ({"the exploration bonus": bonus} if bonus else {})
         if self._labels:
             return dict(zip(self._features, amounts[:-2], strict=True))
         parts: dict[str, float] = defaultdict(float)
-        for tiling, amount in zip(self._tilings(len(self._features)), amounts[:-2], strict=True):
+        for tiling, amount in zip(self._tilings(len(self.features)), amounts[:-2], strict=True):
             parts[tiles.name_of(tiling, self._features)] += amount
         exact = zip(("the exploration bonus", "this very situation"), amounts[-2:], strict=True)
         return dict(parts) | {name: amount for name, amount in exact if amount}
+
+
+def _count(features: Features) -> int | None:
+    return None if features is None else len(features)
 
 
 def backup_of(learner: Any, tables: dict[Table, Table]) -> Any:

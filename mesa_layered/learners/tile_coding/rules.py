@@ -4,7 +4,7 @@ import numpy as np
 
 from mesa_layered._core.kernels import Memory, Record, Vector, kernel, rare_kernel, record
 from mesa_layered._core.layouts import Array, Layout, as_vector, opener
-from mesa_layered._core.streams import below, scramble, uniform
+from mesa_layered._core.streams import scramble, uniform
 from mesa_layered.learners._action_values import (
     VALUE_MEMBERS,
     begin_decision,
@@ -12,6 +12,7 @@ from mesa_layered.learners._action_values import (
     rescale_feature,
     update_feature_statistics,
 )
+from mesa_layered.learners._masks import Mask, draw_allowed, pick_allowed
 from mesa_layered.learners._rewards import LEARNING_REWARD, REFUSED, REFUSED_REWARD, take_reward
 from mesa_layered.learners._running_stats import Tolerance
 from mesa_layered.learners.tile_coding.baseline import update_baseline
@@ -49,6 +50,9 @@ LEARNER = Layout(
     log_epsilon_factor="f8",
     has_pending_update="?",  # whether the last action's value has yet to be corrected
     pending_reward="f8",
+    # For a truncation: the best action's value less the pending one's, and the best one's bonus.
+    pending_gap="f8",
+    pending_bonus="f8",
     frozen_decisions="u8",
     round="i8",  # the last in which the learner put an update in the table's queue
     z_scores=Array("f8"),  # of each feature
@@ -63,29 +67,34 @@ _open_learner = opener(LEARNER)
 
 
 @kernel
-def act(memory: Memory, table_memory: Memory, situation: Vector | bytes) -> int:
+def act(
+    memory: Memory, table_memory: Memory, situation: Vector | bytes | None, allowed: Mask
+) -> int:
     """Choose an action for a situation.
 
     Returns:
-        The action, or -1 with nothing changed if the situation is not valid or the table needs
+        The action, or -1 with nothing changed if the input is not valid or the table needs
         more memory.
     """
     learner, table = _open_learner(memory), open_table(table_memory)
-    if not reserve_queued(table_memory) or not begin_decision(learner, as_vector(situation)):
+    values = as_vector(situation)
+    if not reserve_queued(table_memory) or not begin_decision(learner, values, allowed):
         return REFUSED
     if not learner.frozen:
         _prepare_to_learn(learner, table)
-    _evaluate(learner, table)
+    _evaluate(learner, table, allowed)
     if learner.frozen:
-        _explore_while_frozen(learner)
+        _explore_while_frozen(learner, allowed)
     else:
-        _learn_and_explore(learner, table)
+        _learn_and_explore(learner, table, allowed)
     _set_parts(learner, table)
     return learner.action
 
 
 @kernel
-def reward(memory: Memory, table_memory: Memory, amount: float, is_last: bool) -> bool:
+def reward(
+    memory: Memory, table_memory: Memory, amount: float, is_last: bool, is_truncated: bool
+) -> bool:
     """Take a reward.
 
     Returns:
@@ -93,7 +102,7 @@ def reward(memory: Memory, table_memory: Memory, amount: float, is_last: bool) -
         table needs more memory.
     """
     learner, table = _open_learner(memory), open_table(table_memory)
-    is_complete = is_last or learner.settings.discount == 0  # whatever situation comes next
+    is_complete = is_last or is_truncated or learner.settings.discount == 0  # whatever comes next
     if is_complete and not reserve_queued(table_memory):
         return False
     taken = take_reward(learner, amount)
@@ -102,7 +111,11 @@ def reward(memory: Memory, table_memory: Memory, amount: float, is_last: bool) -
             amount = update_baseline(table, amount, is_last, learner.settings.discount)
         learner.pending_reward = amount
         if is_complete:
-            _queue_td_error(learner, table, 0.0, 0.0)
+            next_value = next_bonus = 0.0
+            if is_truncated and not is_last:  # this situation stands in for the unknown next one
+                next_value = _pending_values(learner, table)[1] + learner.pending_gap
+                next_bonus, table.has_time_limit = learner.pending_bonus, True
+            _queue_td_error(learner, table, next_value, next_bonus)
     return taken != REFUSED_REWARD
 
 
@@ -117,7 +130,7 @@ def empty_queue(table_memory: Memory) -> bool:
 
 
 @kernel
-def _evaluate(learner: Record, table: Record) -> None:
+def _evaluate(learner: Record, table: Record, allowed: Mask) -> None:
     """Find the keys of the learner's situation, and choose the action of the highest value."""
     find_keys(learner, table)
     if not learner.settings.labels:
@@ -126,11 +139,11 @@ def _evaluate(learner: Record, table: Record) -> None:
     for action in range(len(keys)):
         for tiling in range(keys.shape[1]):
             prefetch_weight(slots, keys[action, tiling])
-    _choose_greedily(learner, table)
+    _choose_greedily(learner, table, allowed)
 
 
 @kernel
-def _choose_greedily(learner: Record, table: Record) -> None:
+def _choose_greedily(learner: Record, table: Record, allowed: Mask) -> None:
     keys, weights, slots = learner.keys, learner.weights, table.slots
     for action in range(len(keys)):
         value, bonus, exact_key = table.baseline, 0.0, learner.exact_keys[action]
@@ -143,7 +156,7 @@ def _choose_greedily(learner: Record, table: Record) -> None:
                 bonus = exploration_bonus(table, value, share)
             value = (1 - share) * value + exact_part(table, exact_key, share) + bonus
         learner.values[action], learner.bonuses[action] = value, bonus
-    learner.action, learner.explored = best_action(learner), False
+    learner.action, learner.explored = best_action(learner, allowed), False
 
 
 @kernel
@@ -168,12 +181,12 @@ def _decay(learner: Record, table: Record) -> float:
 
 
 @kernel
-def _explore_while_frozen(learner: Record) -> None:
+def _explore_while_frozen(learner: Record, allowed: Mask) -> None:
     """Perhaps act at random. The stream stays where it is, so that freezing leaves no trace."""
     learner.frozen_decisions += np.uint64(1)
     bits = scramble(learner.stream.state ^ learner.frozen_decisions)
     if np.int64(bits >> np.uint64(32)) < learner.settings.frozen_epsilon * 2.0**32:
-        learner.action, learner.explored = bits % np.uint64(len(learner.values)), True
+        learner.action, learner.explored = pick_allowed(bits, allowed, len(learner.values)), True
 
 
 @kernel
@@ -187,15 +200,19 @@ def _prepare_to_learn(learner: Record, table: Record) -> None:
 
 
 @kernel
-def _learn_and_explore(learner: Record, table: Record) -> None:
+def _learn_and_explore(learner: Record, table: Record, allowed: Mask) -> None:
     if learner.has_pending_update:
         bonus = learner.bonuses[learner.action]
         _queue_td_error(learner, table, learner.values[learner.action] - bonus, bonus)
         if not table.queued:  # the update is made, and may have changed these values
-            _choose_greedily(learner, table)
+            _choose_greedily(learner, table, allowed)
     epsilon = learner.settings.epsilon * _decay(learner, table)
+    learner.pending_gap, learner.pending_bonus = 0.0, learner.bonuses[learner.action]
     if uniform(learner.stream) < epsilon:
-        learner.action, learner.explored = below(learner.stream, len(learner.values)), True
+        best_value = learner.values[learner.action] - learner.pending_bonus
+        action = draw_allowed(learner.stream, allowed, len(learner.values))
+        learner.pending_gap = best_value - (learner.values[action] - learner.bonuses[action])
+        learner.action, learner.explored = action, True
     for tiling in range(len(learner.pending_keys)):
         learner.pending_keys[tiling] = learner.keys[learner.action, tiling]
     learner.pending_exact_key = learner.exact_keys[learner.action]
@@ -210,17 +227,25 @@ def _end_round_if_due(learner: Record, table: Record) -> None:
 
 
 @kernel
+def _pending_values(learner: Record, table: Record) -> tuple[float, float]:
+    """Return what the tiles make of the pending action, and its value with its exact entry."""
+    of_tiles, exact_key = table.baseline, learner.pending_exact_key
+    for tiling in range(len(learner.pending_keys)):
+        of_tiles += weight_of(table.slots, learner.pending_keys[tiling])
+    share = exact_share(table, exact_key)
+    return of_tiles, (1 - share) * of_tiles + exact_part(table, exact_key, share)
+
+
+@kernel
 def _queue_td_error(learner: Record, table: Record, next_value: float, next_bonus: float) -> None:
     """Queue the pending action's TD error. For a learner without teammates, apply it at once."""
     _end_round_if_due(learner, table)
-    settings, place, of_tiles = learner.settings, table.queued, table.baseline
+    settings, place = learner.settings, table.queued
     for tiling, key in enumerate(learner.pending_keys):
         table.queue[place, tiling] = key
-        of_tiles += weight_of(table.slots, key)
-    update, share = table.exact_queue[place], exact_share(table, learner.pending_exact_key)
-    update.key, update.of_tiles = learner.pending_exact_key, of_tiles
-    update.value = (1 - share) * of_tiles + exact_part(table, update.key, share)
-    update.bonus = settings.discount * next_bonus
+    update = table.exact_queue[place]
+    update.of_tiles, update.value = _pending_values(learner, table)
+    update.key, update.bonus = learner.pending_exact_key, settings.discount * next_bonus
     table.error_sum += learner.pending_reward + settings.discount * next_value - update.value
     table.step_sizes[place] = settings.learning_rate * _decay(learner, table) / len(table.tilings)
     table.queued, learner.round, learner.has_pending_update = place + 1, table.round, False

@@ -50,6 +50,7 @@ _SINCE_FORMAT_2 = SAVED_SCALES | {
 _TABLE = Layout(
     **SCALE_MEMBERS,
     has_mates="?",
+    has_time_limit="?",  # whether an episode has ever been truncated
     capacity="i8",
     key_mask="u8",  # format 1 kept only as many bits of a key as its capacity had
     n_keys="i8",
@@ -111,9 +112,9 @@ class Table(Block):
         self["has_mates"], self._packed = has_mates, None
 
     @property
-    def n_features(self) -> int:
-        """The number of features, or 0 until a learner of the table knows them."""
-        return len(self["feature_stats"])
+    def n_features(self) -> int | None:
+        """The number of features, or None until a learner of the table knows them."""
+        return len(self["feature_stats"]) if len(self["tilings"]) else None
 
     def largest_size(self) -> int:
         """Return the bytes that the table can come to fill."""
@@ -122,6 +123,8 @@ class Table(Block):
     def describe(self) -> dict[str, Any]:
         """Describe the table in what JSON can hold. The entries are packed, in base 64."""
         members = self.to_data({**_KNOWLEDGE, **_SINCE_FORMAT_2, **_PROGRESS})
+        if self["has_time_limit"]:
+            members["has_time_limit"] = True
         return {"tables": members, "entries": self._pack()}
 
     def has_entries_of(self, data: Mapping[str, Any]) -> bool:
@@ -133,11 +136,13 @@ class Table(Block):
         self._packed = int(other["round"]), self._pack()
         for name in (*_KNOWLEDGE.values(), *_SINCE_FORMAT_2.values(), *_PROGRESS.values()):
             self[name] = other[name]
+        self["has_time_limit"] = other["has_time_limit"]
 
     def read(self, data: Mapping[str, Any], whole: bool) -> None:
         """Fill a new table from what `describe` returned."""
         self.load_data({**_KNOWLEDGE, **_PROGRESS} if whole else _KNOWLEDGE, data["tables"])
         load_sample(self, _SINCE_FORMAT_2, data["tables"])
+        self["has_time_limit"] = bool(data["tables"].get("has_time_limit"))
         packed = base64.b64decode(data["entries"])
         if "key_mask" in data["tables"]:
             entries = np.frombuffer(packed, _SLOT)
