@@ -1,0 +1,1 @@
+"""A league of our learners and outside ones. Run it as ``python -m benchmarks.league``."""
