@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mesa_layered._core import kernels
+from mesa_layered._core import kernels, linking
 from mesa_layered._core.streams import STREAM, split
 
 CALLEE = """
@@ -42,7 +42,8 @@ def totals(*lengths):
 def package(tmp_path):
     package = tmp_path / "mesa_layered"
     (package / "_core").mkdir(parents=True)
-    shutil.copy(kernels.__file__, package / "_core")
+    for module in (kernels, linking):
+        shutil.copy(module.__file__, package / "_core")
     (package / "__init__.py").touch()
     (package / "callee.py").write_text(CALLEE.format(factor=1))
     (package / "caller.py").write_text(CALLER)

@@ -15,6 +15,8 @@ from numba.core import event
 from numba.extending import intrinsic, overload
 from numpy.typing import NDArray
 
+from mesa_layered._core.linking import PACKAGE, CalleeCompiler, Kernel
+
 Record: TypeAlias = Any
 """One row of a record array. Compiled code reads its fields as attributes."""
 
@@ -22,6 +24,8 @@ Records: TypeAlias = NDArray[Any]
 """A record array."""
 
 Floats: TypeAlias = NDArray[np.float64]
+
+Singles: TypeAlias = NDArray[np.float32]
 
 Memory: TypeAlias = NDArray[np.uint8]
 """The bytes of a block. See `mesa_layered._core.layouts`."""
@@ -33,8 +37,6 @@ Vector: TypeAlias = Floats | tuple[float, ...]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Module = TypeVar("Module")
-
-_PACKAGE = Path(__file__).parents[1]
 
 # Rules are small, so calls and reference counting would otherwise cost more than they do.
 _OPTIONS: Any = {
@@ -68,11 +70,13 @@ def rare_kernel(function: Function) -> Function:
 def _compiled(function: Function, options: dict[str, Any]) -> Function:
     file = Path(function.__code__.co_filename)
     function.__qualname__ += f"_{source_hash()}"
-    if file.is_file() and not file.is_relative_to(_PACKAGE):
+    if file.is_file() and not file.is_relative_to(PACKAGE):
         # What was cached for a file under one module name cannot be loaded under another.
         function.__qualname__ += f"_{_folder_hash(file.parent)}_{function.__module__}"
     _listener().names[function] = function.__qualname__
     compiled = numba.njit(cache=file.is_file(), **options)(function)
+    if file.is_relative_to(PACKAGE):
+        compiled.__class__ = Kernel
     if file.is_file():
         # Numba numbers a function's cache files. Two processes that compile it for different
         # types at once would take the same number, and later runs would load the wrong code.
@@ -170,15 +174,17 @@ def _dispatcher(name: str) -> _MethodCall:
 
     call = _MethodCall(name)
     # If strict, Numba would want every such method to have the same names and annotations.
-    overload(call, jit_options=_OPTIONS, strict=False)(implement)
+    overload(call, jit_options=_OPTIONS | {"pipeline_class": CalleeCompiler}, strict=False)(
+        implement
+    )
     return call
 
 
 @functools.cache
 def source_hash() -> str:
     """Return a hash of this package's code, for the name of anything that is cached."""
-    pages = _PACKAGE.glob("ui/**/*.py")  # which move no result
-    return _hash_of({*_PACKAGE.rglob("*.py")} - {*pages})
+    pages = PACKAGE.glob("ui/**/*.py")  # which move no result
+    return _hash_of({*PACKAGE.rglob("*.py")} - {*pages})
 
 
 def _folder_hash(folder: Path) -> str:
