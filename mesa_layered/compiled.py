@@ -3,12 +3,13 @@
 from mesa_layered._core.kernels import dispatched, kernel
 from mesa_layered._core.streams import streams, uniform
 from mesa_layered.layers._engine.evaluation import CompiledStack, compile_stack, run_stack
-from mesa_layered.learners.pools import Pool, act, pool, reward, steer
+from mesa_layered.learners.pools import Pool, act, choose, pool, reward, steer
 
 __all__ = [
     "CompiledStack",
     "Pool",
     "act",
+    "choose",
     "compile_stack",
     "dispatched",
     "kernel",

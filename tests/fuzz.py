@@ -120,6 +120,9 @@ class Zoo(mesa.Model):
         self.cases = ml.CaseLearner(**shape, preset=ml.AdaptivePreset(discount=0.5))
         self.fuzzy = ml.CaseLearner(**shape, preset="fuzzy")
         self.paper = ml.CaseLearner(**shape, preset="paper")
+        self.rules = ml.RuleLearner(**shape, discount=0.5)
+        self.rules.seed("if x0 > 0.5: action 1 +1")
+        self.ordered = ml.RuleLearner(**shape, ordered=True)
         self.table = ml.TableLearner(**shape, capacity=1024)
         preset = ml.NetworkPreset(hidden=2, members=4, trial=1, patience=1, recurrent=True)
         self.network = ml.NetworkLearner(**shape, preset=preset)
@@ -137,7 +140,8 @@ class Zoo(mesa.Model):
         self.stack = ml.LayerStack(layers, inputs=["x"])
 
     def step(self):
-        for learner in (self.cases, self.fuzzy, self.paper, self.table, self.network):
+        case_learners = self.cases, self.fuzzy, self.paper
+        for learner in (*case_learners, self.rules, self.ordered, self.table, self.network):
             for step, situation in enumerate(self.rng.random((30, 2))):
                 action = learner.act(situation)
                 assert 0 <= action < 3

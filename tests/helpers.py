@@ -10,6 +10,7 @@ from mesa_layered import (
     CaseLearner,
     NetworkLearner,
     NetworkPreset,
+    RuleLearner,
     TableLearner,
     TablePreset,
 )
@@ -33,6 +34,11 @@ class Averaging(BaseLearner):
 
 
 VARIANTS = {
+    "rules": RuleLearner,
+    "ordered far-sighted rules": functools.partial(RuleLearner, ordered=True, discount=0.5),
+    "a team's rules": lambda *args, rng, **options: RuleLearner(*args, rng=0, **options).teammate(
+        rng=rng
+    ),
     "cases": CaseLearner,
     "few far-sighted cases": functools.partial(
         CaseLearner, cap=6, preset=AdaptivePreset(discount=0.9)

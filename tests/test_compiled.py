@@ -8,6 +8,7 @@ from mesa_layered import (
     Layer,
     LayerStack,
     NetworkLearner,
+    RuleLearner,
     TableLearner,
     Total,
     Weighted,
@@ -26,7 +27,7 @@ def live(learners, situations):
     return refused, unowed
 
 
-@pytest.mark.parametrize("kind", [CaseLearner, TableLearner, NetworkLearner])
+@pytest.mark.parametrize("kind", [RuleLearner, CaseLearner, TableLearner, NetworkLearner])
 def test_one_compiled_loop_serves_every_kind_as_python_would(kind):
     idle, pooled, twin = (kind(2, rng=seed, features=4) for seed in (0, 1, 1))
     assert live(pool([idle, pooled]), SITUATIONS) == ((-1, -1), False)
@@ -52,7 +53,10 @@ def test_teammates_still_share_their_tables_in_a_pool_with_others():
         ([], "at least one"),
         ([CaseLearner(2, rng=0)], "features="),
         ([CaseLearner(2, rng=0, features=n) for n in (1, 2)], "same number of features"),
-        ([kind(2, rng=0, features=1) for kind in (CaseLearner, TableLearner)], "only CaseLearners"),
+        (
+            [kind(2, rng=0, features=1) for kind in (CaseLearner, TableLearner)],
+            "only one of RuleLearner, CaseLearner",
+        ),
     ],
 )
 def test_learners_that_do_not_fit_one_pool_are_refused(learners, words):

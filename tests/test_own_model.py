@@ -37,7 +37,9 @@ def late_meal(model):
     return sum(model.meals[-1000:]) / 1000
 
 
-@pytest.mark.parametrize("kind", [ml.CaseLearner, ml.TableLearner, ml.NetworkLearner])
+@pytest.mark.parametrize(
+    "kind", [ml.RuleLearner, ml.CaseLearner, ml.TableLearner, ml.NetworkLearner]
+)
 def test_learners_and_hooks_beat_chance_and_are_saved(kind, tmp_path):
     model, fresh = Meadow(kind, rng=0), Meadow(kind, rng=1)
     for _ in range(2000):

@@ -45,7 +45,10 @@ class Block:
 
     def __init__(self, layout: Layout, **shapes: int | tuple[int, ...]) -> None:
         self._layout = layout
-        self._own(_blank(layout, *shapes.items()))
+        self.rows, self.row = None, 0
+        header, size = header_for(layout, *shapes.items())
+        self._use(np.zeros(size, np.uint8))
+        self.memory[: len(header)] = header
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if (array := self._layout.arrays.get(name)) is None:
@@ -81,8 +84,21 @@ class Block:
         content = _content(other.memory)
         if self.rows is None:
             self._own(content)
+        elif len(content) > len(self.memory):
+            raise ValueError("A pooled learner has no room for that. Do it before pooling.")
         else:
             self.memory[: len(content)] = content
+
+    def reshape(self, **shapes: int | tuple[int, ...]) -> None:
+        """Give the arrays other shapes. Each keeps the items that fit, and new items are zeros."""
+        twin, header = Block(self._layout, **shapes), self._layout.header
+        fields = slice(header["spans"].itemsize, header.itemsize)
+        twin.memory[fields] = self.memory[fields]
+        for name in shapes:
+            new, old = twin[name], self[name]
+            common = tuple(map(slice, map(min, new.shape, old.shape)))
+            new[common] = old[common]
+        Block.assign(self, twin)
 
     def make_room(self) -> None:
         """Make the memory enough for the block to grow once more. In a pool it always is."""
@@ -182,8 +198,8 @@ def _places(layout: Layout) -> dict[str, int]:
 
 
 @functools.lru_cache
-def _blank(layout: Layout, *shapes: tuple[str, Any]) -> bytes:
-    """Return the content of a block that holds only zeros."""
+def header_for(layout: Layout, *shapes: tuple[str, Any]) -> tuple[Memory, int]:
+    """Return the header of a block whose arrays have these shapes, and the block's size."""
     header, shape_of = np.zeros((), layout.header), dict(shapes, spans=len(layout.arrays))
     start, end = 0, 0
     for place, (name, array) in enumerate(layout.arrays.items()):
@@ -192,4 +208,4 @@ def _blank(layout: Layout, *shapes: tuple[str, Any]) -> bytes:
         header["spans"][place] = start, length, rows, planes, itemsize, array.grows
         end = start + planes * rows * length * itemsize
         start = _rounded(max(end, header.itemsize), _ALIGNMENT)
-    return header.tobytes().ljust(end, b"\0")
+    return np.frombuffer(header.tobytes(), np.uint8), max(end, header.itemsize)

@@ -5,13 +5,16 @@ each array lies. A kernel reads fields and arrays alike as attributes, such as `
 ``base.cases[index]``. `mesa_layered._core.blocks` has the Python side.
 """
 
+import sys
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
+from numba.core.errors import TypingError
 from numba.core.imputils import lower_getattr_generic
 from numba.np import arrayobj
 
@@ -20,6 +23,7 @@ from mesa_layered._core.kernels import Memory, Record, instruction, kernel, rare
 # Where an array starts, in bytes. Its shape is the last axes of (planes, rows, length).
 SPAN = record(start="u4", length="u4", rows="u2", planes="u2", itemsize="u2", grows="?")
 _AXES = ("planes", "rows", "length")
+_POINTER = cgutils.voidptr_t
 
 
 class Array(NamedTuple):
@@ -45,9 +49,11 @@ class Layout:
         ordered = sorted(arrays, key=lambda name: (arrays[name].grows, arrays[name].ndim))
         self.arrays = {"spans": Array(SPAN)} | {name: arrays[name] for name in ordered}
         self.header = record(spans=(SPAN, (len(self.arrays),)), **fields)
+        self.__module__ = sys._getframe(1).f_globals["__name__"]
 
-    def __deepcopy__(self, memo: Any) -> Self:
-        return self
+    def __reduce__(self) -> str:
+        """Copy and pickle a layout as a class is, by the name that its module has for it."""
+        return next(k for k, x in vars(sys.modules[self.__module__]).items() if x is self)
 
 
 class _BlockType(types.Record):
@@ -116,16 +122,57 @@ def opener(layout: Layout) -> Callable[[Memory], Record]:
     return open_block
 
 
+def allocator(layout: Layout) -> Callable[[Memory, int], Record]:
+    """Return a function with which a kernel makes a block of zeros as its scratch space.
+
+    The function takes what `header_for` returns. Pass the block to `release` when the work is done.
+    """
+    kind = _BlockType(layout)
+
+    @instruction
+    def allocate(typing: Any, header: Any, size: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            given = context.make_array(header)(context, builder, arguments[0])
+            block = _call_c(builder, "calloc", _POINTER, arguments[1], cgutils.intp_t(1))
+            cgutils.raw_memcpy(builder, block, given.data, given.nitems, 1)
+            # The compiler takes a header to be constant, so it must not see it being written.
+            hiding = ir.FunctionType(_POINTER, [_POINTER])
+            block = builder.asm(hiding, "", "=r,0,~{memory}", [block], side_effect=True)
+            return builder.bitcast(block, context.get_value_type(kind))
+
+        return kind(header, types.intp), emit
+
+    return allocate
+
+
+@instruction
+def release(typing: Any, block: Any) -> Any:
+    """Free a block from an `allocator`."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        _call_c(builder, "free", ir.VoidType(), builder.bitcast(arguments[0], _POINTER))
+
+    return types.void(block), emit
+
+
+def _call_c(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
 @instruction
 def as_vector(typing: Any, values: Any) -> Any:
     """View packed bytes, which Python makes the quickest, as floats. Pass a `Vector` through.
 
-    None and the empty tuple become an empty array.
+    None and the empty tuple become an empty array, and a table becomes its rows end to end.
     """
     kind = types.Array(types.float64, 1, "C", readonly=True)
     if values in (types.none, types.Tuple(())):
         return kind(values), lambda context, *_: context.get_constant_null(kind)
-    if not isinstance(values, types.Bytes):
+    is_table = isinstance(values, types.Array) and values.ndim == 2
+    if is_table and (values.layout, values.dtype) != ("C", types.float64):
+        raise TypingError("A table of options must be a C-contiguous array of float64.")
+    if not (is_table or isinstance(values, types.Bytes)):
         return values(values), lambda context, builder, signature, arguments: arguments[0]
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -133,7 +180,7 @@ def as_vector(typing: Any, values: Any) -> Any:
         array, size = context.make_array(kind)(context, builder), cgutils.intp_t(8)
         data, length = (
             builder.bitcast(packed.data, array.data.type),
-            builder.udiv(packed.nitems, size),
+            packed.nitems if is_table else builder.udiv(packed.nitems, size),
         )
         arrayobj.populate_array(array, data, [length], [size], size, meminfo=None)
         return array._getvalue()

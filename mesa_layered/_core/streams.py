@@ -54,3 +54,12 @@ def uniform(stream: Record) -> float:
 def below(stream: Record, count: int) -> int:
     """Draw one of 0 to ``count - 1``, for a count under 2**31."""
     return (int(np.int64(random_bits(stream) >> np.uint64(32))) * count) >> 32
+
+
+@kernel
+def normal(stream: Record) -> float:
+    """Draw a nearly normal number of mean 0 and variance 1, as the sum of four uniform ones."""
+    bits, total = random_bits(stream), 0
+    for shift in range(0, 64, 16):
+        total += int(np.int64(bits >> np.uint64(shift)) & 0xFFFF)
+    return (total / 0xFFFF - 2) * np.sqrt(3.0)

@@ -43,6 +43,9 @@ class GeneticAlgorithm:
     every: int
     has_generations: ClassVar[bool] = False
 
+    def start(self, model: mesa.Model) -> None:
+        """Get ready, at the end of the model's first step. Most GAs need not."""
+
     def run(
         self, model: mesa.Model, step: int, rng: np.random.Generator, lives: Lives | None = None
     ) -> Generation | None:

@@ -115,6 +115,10 @@ class Hooks:
         """End a step: run the hooks that are due."""
         for recorder in self._recorders.values():
             recorder.watch(self.model)
+        if not self.steps:
+            for hook, _ in self.timetable:
+                if isinstance(hook, GeneticAlgorithm):
+                    hook.start(self.model)
         self.catch_up(1, None)
 
     def quiet_steps(self, besides: GeneticAlgorithm | None) -> int:

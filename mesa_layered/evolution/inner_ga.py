@@ -1,4 +1,4 @@
-"""The GA that runs inside each agent, on its cases, all through its life."""
+"""The GA that runs inside each agent, on its cases or rules, all through its life."""
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
@@ -13,7 +13,8 @@ from mesa_layered._core.population import Population, check_population, learners
 from mesa_layered.evolution import breeding
 from mesa_layered.evolution.base import GeneticAlgorithm
 from mesa_layered.evolution.lives import Lives
-from mesa_layered.learners import Case, CaseLearner, Cases
+from mesa_layered.evolution.rule_operators import breed_with_users_operators, set_pace
+from mesa_layered.learners import Case, CaseLearner, RuleLearner
 from mesa_layered.learners._validation import check_situation
 from mesa_layered.learners.case_based.storage import NO_CASE
 from mesa_layered.learners.pools import batch_of, can_batch
@@ -23,32 +24,37 @@ Rng = np.random.Generator
 
 @dataclass(frozen=True)
 class InnerGA(GeneticAlgorithm):
-    """Breeds one new case in each agent's `CaseLearner` every few steps. Give it to `Hooks`.
+    """Runs the GA inside each agent's learner every few steps. Give it to `Hooks`.
+
+    In a `CaseLearner`, each run breeds one new case. A `RuleLearner` needs no hook to breed. Under
+    this one it breeds only as often as the hook runs, each time at its next fit. Its operators get
+    and return a `Rule` in place of a `Case`, and a list of rules in place of the cases.
 
     Attributes:
         agents: An agent class, or a function that returns the agents.
-        every: Steps between offspring.
+        every: Steps between runs.
         learner: The attribute in which an agent keeps its learner.
         selection: The size of a tournament, or ``f(cases, rng)``, which returns the index of
             one parent.
         crossover: ``f(mother, father, rng)``, which returns a `Case`. By default the
-            situations are joined at one point and the action comes from either parent.
+            situations are joined at one point and the action comes from either parent. A rule
+            gets one of its father's conditions.
         mutation: The starting chance of a random action, or ``f(offspring, rng)``, which
-            returns a `Case`.
+            returns a `Case`. For rules it is the chance of a mutation after crossover.
         mutation_half_life: The steps after which that chance has halved.
         replacement: ``f(cases, offspring, rng)``, which returns the index of the case to
-            replace, or None to add the offspring. By default the learner's preset decides.
+            replace, or None to add the offspring. By default the learner decides.
     """
 
     agents: Population
     _: KW_ONLY
     every: int = 3
     learner: str = "learner"
-    selection: int | Callable[[Cases, Rng], int] = 2
-    crossover: Callable[[Case, Case, Rng], Case] | None = None
-    mutation: float | Callable[[Case, Rng], Case] = 0.05
+    selection: int | Callable[[Any, Rng], int] = 2
+    crossover: Callable[[Any, Any, Rng], Any] | None = None
+    mutation: float | Callable[[Any, Rng], Any] = 0.05
     mutation_half_life: int = 60_000
-    replacement: Callable[[Cases, Case, Rng], int | None] | None = None
+    replacement: Callable[[Any, Any, Rng], int | None] | None = None
 
     def __post_init__(self) -> None:
         check_population(self.agents)
@@ -78,6 +84,13 @@ class InnerGA(GeneticAlgorithm):
             int(self.mutation_half_life),
         )
 
+    def start(self, model: mesa.Model) -> None:
+        """Stop rule learners from breeding at their own pace. `Hooks` calls this."""
+        tournament, rate, _ = self.constants
+        for agent in members(model, self.agents):
+            if isinstance(learner := getattr(agent, self.learner, None), RuleLearner):
+                set_pace(learner._block.memory, learner._shared.memory, False, tournament, rate)
+
     def run(self, model: mesa.Model, step: int, rng: Rng, lives: Lives | None = None) -> None:
         """Breed once in each learner. `Hooks` calls this."""
         operators = interpreted(breeding.operators_at)(step, *self.constants)
@@ -87,19 +100,25 @@ class InnerGA(GeneticAlgorithm):
             batch, done = batch_of(learners), np.empty(len(learners), bool)
             breeding.breed_each(batch.pool, operators, done)
             learners = [learners[row] for row in np.flatnonzero(~done)]
+        bred = set()  # a team's rule base breeds once
         for learner in learners:
-            if not isinstance(learner, CaseLearner):
+            if isinstance(learner, RuleLearner):
+                set_pace(learner._block.memory, learner._shared.memory, compiles, tournament, rate)
+                if not (compiles or learner.frozen or learner._shared in bred):
+                    bred.add(learner._shared)
+                    breed_with_users_operators(self, learner, rng)
+            elif not isinstance(learner, CaseLearner):
                 raise TypeError(
-                    f"InnerGA breeds cases, so it needs a CaseLearner, got {learner!r}."
+                    "InnerGA breeds rules or cases, so it needs a RuleLearner or a CaseLearner, "
+                    f"got {learner!r}."
                 )
-            base = learner._block
-            if compiles:
-                while not breeding.breed_one(base.memory, tournament, rate):
-                    base.make_room()
+            elif compiles:
+                while not breeding.breed_one(learner._block.memory, tournament, rate):
+                    learner._block.make_room()
             else:
                 own = _UsersOperators(self, operators, learner, rng)
-                while not interpreted(breeding.breed)(own, base.memory):
-                    base.make_room()
+                while not interpreted(breeding.breed)(own, learner._block.memory):
+                    learner._block.make_room()
 
 
 @dataclass

@@ -18,6 +18,7 @@ from mesa_layered.experiments._execution.plan import (
 )
 from mesa_layered.experiments._execution.rehearsal import ignoring_all_but, rehearse
 from mesa_layered.experiments._execution.run import started, training_seed
+from mesa_layered.experiments._execution.supervisor import BREEDING_LEARNER
 from mesa_layered.experiments._user_code import ExperimentError
 from mesa_layered.experiments.comparing import compare
 from mesa_layered.experiments.comparison import Comparison
@@ -29,7 +30,8 @@ def ablate(model: ModelSource, policy: Any = None, **options: Any) -> Comparison
     """Compare a model with itself less each part that learns. The options are those of `compare`.
 
     A model with learners is run with ``no learning``, the ``learner alone``, and as far as it has
-    these GAs with the ``inner only``, the ``outer only`` and ``both``. A model with a stack is run
+    these GAs with the ``inner only``, the ``outer only`` and ``both``. The breeding in a
+    `RuleLearner` counts as an inner GA, with or without a hook. A model with a stack is run
     ``whole``, and ``without`` each layer, whose outputs are then held at their means.
 
     Args:
@@ -67,11 +69,12 @@ def _without_gas(base: Policy, examples: dict[str, Any]) -> dict[str, Policy]:
         "no learning": base.but(without=(InnerGA, OuterGA), no_learning=True),
         "learner alone": base.but(without=(InnerGA, OuterGA)),
     }
-    if "InnerGA" in examples:
+    has_inner_ga = "InnerGA" in examples or BREEDING_LEARNER in examples
+    if has_inner_ga:
         policies["inner only"] = base.but(without=(OuterGA,))
     if "OuterGA" in examples:
         policies["outer only"] = base.but(without=(InnerGA,))
-    if "InnerGA" in examples and "OuterGA" in examples:
+    if has_inner_ga and "OuterGA" in examples:
         policies["both"] = base
     return policies
 

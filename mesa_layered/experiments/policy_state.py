@@ -13,8 +13,8 @@ from mesa_layered._core import checks, saved
 from mesa_layered.experiments._discovery import Found, Inventory, Place, any_position
 from mesa_layered.experiments.model_interface import policy_name_of
 from mesa_layered.layers import LayerStack
+from mesa_layered.learners._team_learner import backup_of
 from mesa_layered.learners.base import SHARED
-from mesa_layered.learners.tile_coding.learner import backup_of
 
 _ONLY_STACK = "a stack"
 _NUMBER = "number"
@@ -298,14 +298,14 @@ def load_state(
     blank = [x for x, data in dealt.items() if data is None and needs_saved_state(x.part)]
     if complete and blank:
         raise ValueError(dealer.misfit(model, blank))
-    tables: dict[Any, Any] = {}
+    copies: dict[Any, Any] = {}
     with contextlib.ExitStack() as undo:
         for found, data in dealt.items():
             if data is not None and isinstance(found.part, LayerStack):
                 undo.callback(setattr, found.part, "layers", found.part.layers)
                 found.part.load_data(data)
             elif data is not None:
-                undo.callback(found.part.restore, backup_of(found.part, tables))
+                undo.callback(found.part.restore, backup_of(found.part, copies))
                 found.part.load_data(data, whole=whole)
         undo.pop_all()
     return [found.part for found in dealt]

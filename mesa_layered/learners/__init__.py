@@ -9,6 +9,9 @@ from mesa_layered.learners.case_based.presets import AdaptivePreset, FuzzyPreset
 from mesa_layered.learners.conformance import check_learner
 from mesa_layered.learners.custom import BaseLearner
 from mesa_layered.learners.esp.learner import NetworkLearner, NetworkPreset
+from mesa_layered.learners.rules.learner import RuleLearner, RulePreset
+from mesa_layered.learners.rules.report import RuleDecision
+from mesa_layered.learners.rules.text import Condition, Rule
 from mesa_layered.learners.tile_coding.learner import TableLearner, TablePreset
 
 __all__ = [
@@ -18,12 +21,17 @@ __all__ = [
     "CaseDecision",
     "CaseLearner",
     "Cases",
+    "Condition",
     "FuzzyPreset",
     "Learner",
     "NetworkLearner",
     "NetworkPreset",
     "PaperPreset",
     "Reason",
+    "Rule",
+    "RuleDecision",
+    "RuleLearner",
+    "RulePreset",
     "TableLearner",
     "TablePreset",
     "Tally",

@@ -75,11 +75,14 @@ class ValueDecision:
         return sorted(self.parts.items(), key=lambda part: -abs(part[1]))[:count]
 
     def __str__(self) -> str:
-        why = "at random, to explore" if self.explored else "as the best"
         values = list_values(self.values, self.forbidden)
         parts = "; ".join(f"{name} {amount:+.3g}" for name, amount in self.largest_parts(3))
         earned = "" if self.reward is None else f" It earned {self.reward:.4g}."
-        return f"Action {self.action}, {why}, of the values {values}. Mostly from: {parts}.{earned}"
+        return f"{self._choice()}, of the values {values}. Mostly from: {parts}.{earned}"
+
+    def _choice(self) -> str:
+        why = "at random, to explore" if self.explored else "as the best"
+        return f"Action {self.action}, {why}"
 
 
 @kernel

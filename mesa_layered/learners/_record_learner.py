@@ -174,7 +174,9 @@ class RecordLearner(Supervised):
         if self._prepared_in != current_supervisor().token:
             current_supervisor().prepare(self)
         values: Any = situation
-        if self._per_action or type(situation) not in _PLAIN:
+        if type(values) is np.ndarray and values.ndim == 1 and not self._per_action:
+            values = values.tolist()
+        elif self._per_action or type(situation) not in _PLAIN:
             if situation is None or self._features == ():
                 check_situation(situation, self._features)
                 self._fix_features(())

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mesa_layered._core.blocks import Block, SavedKeys
-from mesa_layered._core.kernels import Floats, Record, Vector, kernel, rare_kernel, record
+from mesa_layered._core.kernels import Floats, Record, Records, Vector, kernel, rare_kernel, record
 from mesa_layered._core.layouts import Array
 from mesa_layered._core.streams import scramble
 
@@ -132,7 +132,7 @@ def restart_if_outdated(
         count: The number of values that the sample then counts for.
     """
     path = _path_length(sample)
-    _sort(sample)
+    insertion_sort(sample)
     # For normal values, each of these two is near the standard deviation. Neither heeds an outlier.
     wide, narrow = (sample[-2] - sample[1]) / 2.6, (sample[-5] - sample[4]) / 1.15
     centre, before = (sample[4] + sample[-5]) / 2, spread(moments)
@@ -166,7 +166,8 @@ def _path_length(values: Floats) -> float:
 
 
 @kernel
-def _sort(values: Floats) -> None:
+def insertion_sort(values: Records) -> None:
+    """Sort a few values in place."""
     for start in range(1, len(values)):
         place = start
         while place and values[place] < values[place - 1]:

@@ -60,8 +60,12 @@ class ValueLearner(RecordLearner):
             raise ValueError(
                 f"A learner keeps its shape once it knows its features: {self._structure()}."
             )
-        self._preset = preset
-        self._write_settings()
+        before, self._preset = self._preset, preset
+        try:
+            self._write_settings()
+        except ValueError:  # a pool has no room for what the settings need
+            self._preset = before
+            raise
 
     def to_data(self) -> dict[str, Any]:
         """Describe all that the learner knows in what JSON can hold."""

@@ -1,5 +1,6 @@
 """Learners side by side in one array, so that a compiled loop can treat every kind alike."""
 
+import collections
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -12,14 +13,17 @@ from mesa_layered._core.kernels import Floats, Records, Vector, dispatched, kern
 from mesa_layered._core.supervision import prepare_all
 from mesa_layered.learners._masks import Mask
 from mesa_layered.learners._rewards import REFUSED
+from mesa_layered.learners._team_learner import SharedBlock, TeamLearner
 from mesa_layered.learners.case_based import rules as case_rules
 from mesa_layered.learners.case_based.learner import CaseLearner
 from mesa_layered.learners.case_based.storage import open_case_base, prefetch_all, prefetch_cases
 from mesa_layered.learners.esp import rules as network_rules
 from mesa_layered.learners.esp.learner import NetworkLearner
+from mesa_layered.learners.rules import decisions as rule_decisions
+from mesa_layered.learners.rules.fitting import refit_if_due
+from mesa_layered.learners.rules.learner import RuleLearner
 from mesa_layered.learners.tile_coding import rules as table_rules
 from mesa_layered.learners.tile_coding.learner import TableLearner
-from mesa_layered.learners.tile_coding.table import Table
 
 _FEWEST_IN_A_BATCH = 100  # for fewer learners, a call for each is quicker
 
@@ -82,6 +86,45 @@ class TablePool(NamedTuple):
         prefetch_header(memory_at(self.tables, self.table_rows[row]))
 
 
+class RulePool(NamedTuple):
+    """Pooled rule learners, their rule bases, and the row of each learner's rule base."""
+
+    rows: Records
+    bases: Records
+    base_rows: Records
+
+    @kernel
+    def act(self, row: int, situation: Vector | None = None, allowed: Mask = None) -> int:
+        """See `CasePool`."""
+        if not 0 <= row < len(self.rows):
+            return REFUSED
+        memory, base = memory_at(self.rows, row), memory_at(self.bases, self.base_rows[row])
+        refit_if_due(memory, base)
+        return rule_decisions.act(memory, base, situation, allowed)
+
+    @kernel
+    def choose(self, row: int, options: Floats) -> int:
+        """Let a learner choose a row of a table. Return -1 for input that is not valid."""
+        if not 0 <= row < len(self.rows):
+            return REFUSED
+        memory, base = memory_at(self.rows, row), memory_at(self.bases, self.base_rows[row])
+        refit_if_due(memory, base)
+        return rule_decisions.choose_row(memory, base, options)
+
+    @kernel
+    def reward(self, row: int, amount: float, last: bool, truncated: bool = False) -> bool:
+        """See `CasePool`."""
+        if not 0 <= row < len(self.rows):
+            return False
+        memory, base = memory_at(self.rows, row), memory_at(self.bases, self.base_rows[row])
+        return rule_decisions.reward(memory, base, amount, last, bool(truncated))
+
+    @kernel
+    def prefetch(self, row: int, deciding: bool) -> None:
+        """See `CasePool`."""
+        prefetch_header(memory_at(self.bases, self.base_rows[row]))
+
+
 class NetworkPool(NamedTuple):
     """Pooled network learners."""
 
@@ -116,13 +159,14 @@ class NetworkPool(NamedTuple):
 
 
 _POOLS: dict[type, Any] = {
+    RuleLearner: RulePool,
     CaseLearner: CasePool,
     TableLearner: TablePool,
     NetworkLearner: NetworkPool,
 }
 _prefetch = dispatched(CasePool.prefetch)
 
-Pool: TypeAlias = CasePool | TablePool | NetworkPool
+Pool: TypeAlias = RulePool | CasePool | TablePool | NetworkPool
 """What `pool` returns."""
 
 act: Callable[..., int] = dispatched(CasePool.act)
@@ -130,6 +174,9 @@ act: Callable[..., int] = dispatched(CasePool.act)
 
 reward: Callable[..., bool] = dispatched(CasePool.reward)
 """``reward(pool, row, amount, last, truncated=False)`` returns whether it was taken."""
+
+choose: Callable[[Any, int, Floats], int] = dispatched(RulePool.choose)
+"""``choose(pool, row, options)`` returns a row of the table ``options``, or -1 if it refuses."""
 
 steer: Callable[[Any, int, Vector, Floats], bool] = dispatched(NetworkPool.steer)
 """``steer(pool, row, situation, controls)`` returns whether the controls were set."""
@@ -151,7 +198,7 @@ def pool(learners: Iterable[Any]) -> Pool:
     if len(kinds) > 1 or not kinds <= _POOLS.keys():
         raise TypeError(
             f"Cannot pool {sorted(kind.__name__ for kind in kinds)}. Give each agent's learner: "
-            "only CaseLearners, only TableLearners or only NetworkLearners, and no subclass."
+            f"only one of {', '.join(kind.__name__ for kind in _POOLS)}, and no subclass."
         )
     if any(learner._features is None for learner in listed):
         raise ValueError("To pool learners, make each with features=..., or 0 for no situation.")
@@ -160,19 +207,20 @@ def pool(learners: Iterable[Any]) -> Pool:
     if len(set(listed)) < len(listed) or any(x._block.rows is not None for x in listed):
         raise ValueError("A learner can be in one pool, once. Pool a copy() of it instead.")
     prepare_all(listed)
-    tables = _pool_tables([x._table for x in listed]) if kinds == {TableLearner} else ()
+    is_shared = isinstance(listed[0], TeamLearner)
+    shared = _pool_shared([learner._shared for learner in listed]) if is_shared else ()
     size = max(learner._largest_size() for learner in listed)
-    return _POOLS[kinds.pop()](move_to_rows([x._block for x in listed], size), *tables)
+    return _POOLS[kinds.pop()](move_to_rows([x._block for x in listed], size), *shared)
 
 
-def _pool_tables(tables: Sequence[Table]) -> tuple[Any, Records]:
-    """Move tables into one array, unless they are one team's that is there already."""
-    distinct = list(dict.fromkeys(tables))
-    if all(table.rows is None for table in distinct):
-        move_to_rows(distinct, max(table.largest_size() for table in distinct))
-    elif len(distinct) > 1:  # a loop may be using them
-        raise ValueError("These tables are in one pool already. Pool a copy() of the learner.")
-    return tables[0].rows, np.array([table.row for table in tables])
+def _pool_shared(blocks: Sequence[SharedBlock]) -> tuple[Any, Records]:
+    """Move tables or rule bases into one array, unless they are one team's that is there."""
+    users = collections.Counter(blocks)
+    if all(block.rows is None for block in users):
+        move_to_rows(list(users), max(block.prepare_to_pool(n) for block, n in users.items()))
+    elif len(users) > 1:  # a loop may be using them
+        raise ValueError("A team of these is in one pool already. Pool a copy() of the learner.")
+    return blocks[0].rows, np.array([block.row for block in blocks])
 
 
 class Batch(NamedTuple):
@@ -199,11 +247,12 @@ def can_batch(learners: Sequence[Any]) -> bool:
 def batch_of(learners: Sequence[Any]) -> Batch:
     """Return learners that `can_batch` accepts as a batch."""
     memories = tuple([learner._block.memory for learner in learners])
-    if type(learners[0]) is not TableLearner:
-        return Batch(_POOLS[type(learners[0])](addresses_of(memories)), memories)
-    tables = tuple([learner._table.memory for learner in learners])
-    arrays = addresses_of(memories), addresses_of(tables), np.arange(len(tables))
-    return Batch(TablePool(*arrays), (memories, tables))
+    kind = _POOLS[type(learners[0])]
+    if not isinstance(learners[0], TeamLearner):
+        return Batch(kind(addresses_of(memories)), memories)
+    shared = tuple([learner._shared.memory for learner in learners])
+    arrays = addresses_of(memories), addresses_of(shared), np.arange(len(shared))
+    return Batch(kind(*arrays), (memories, shared))
 
 
 @kernel

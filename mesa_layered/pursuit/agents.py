@@ -7,13 +7,20 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from mesa_layered._core import checks
 from mesa_layered._worlds.agents import RowAgent
-from mesa_layered.learners import Learner
+from mesa_layered.learners import Learner, RuleLearner
 from mesa_layered.pursuit import senses
 from mesa_layered.pursuit.rules import choose_prey_move
 from mesa_layered.pursuit.world import N_MOVES, Move, is_free
 
 if TYPE_CHECKING:
     from mesa_layered.pursuit.model import PursuitModel
+
+
+def move_of(learner: Learner, situation: Any) -> int:
+    """Ask a learner for a move. A rule learner with no actions takes each move as an option."""
+    if isinstance(learner, RuleLearner) and not learner.n_actions:
+        return learner.choose(situation)
+    return learner.act(situation)
 
 
 class _Body(RowAgent):
@@ -109,7 +116,7 @@ class PredatorAgent(_Mover):
     def sense(self) -> Sequence[Any]:
         """Return the learner's situation: the offsets to the prey and a teammate, clipped.
 
-        Under ``esp`` and ``layered-td`` the situation has a row of features for each move.
+        Under ``esp``, ``layered-td`` and ``layered-rules`` it has a row of features for each move.
         """
         if (learning := self.model.learning) and learning.write_views:
             return learning.views(self.model.world, self._index)
@@ -119,15 +126,15 @@ class PredatorAgent(_Mover):
         """Return the `Move` that the model's policy chooses. A predator may not stay."""
         if self.learner is None:
             return int(self._read("move"))
-        move = self.learner.act(self.sense())
+        move = move_of(self.learner, self.sense())
         self._acted = True
         return move
 
     def reward(self) -> float:
         """Return the reward for the last move: 100 times the change in situation value.
 
-        Under ``esp`` and ``layered-td`` it is the team's reward, for approaching and for capturing
-        the prey.
+        Under ``esp``, ``layered-td`` and ``layered-rules`` it is the team's reward, for approaching
+        and for capturing the prey.
         """
         if (learning := self.model.learning) and learning.shares_reward:
             return self.model.world.games["team_reward"].item()

@@ -8,7 +8,7 @@ import numpy as np
 
 from mesa_layered._core import checks
 from mesa_layered._core.kernels import interpreted
-from mesa_layered.learners import CaseLearner, TableLearner
+from mesa_layered.learners import CaseLearner, RuleLearner, TableLearner
 from mesa_layered.learners.pools import pool
 from mesa_layered.pursuit import teams
 from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
@@ -92,8 +92,9 @@ def _fit_compiled_loop(learners: list[Any], model: PursuitModel) -> bool:
     kind = model.learning.learner
     return all(
         type(learner) is kind
-        and (learner.n_actions, len(learner.features)) == (N_MOVES, len(model.learning.features))
-        and (kind is CaseLearner or learner._per_action)
+        and len(learner.features) == len(model.learning.features)
+        and learner.n_actions == (0 if kind is RuleLearner else N_MOVES)
+        and (kind in (CaseLearner, RuleLearner) or learner._per_action)
         for learner in learners
     )
 
@@ -103,8 +104,11 @@ def _team_of(learners: list[Any]) -> Any:
     first = learners[0]
     if isinstance(first, CaseLearner):
         return teams.CaseTeam(pool(learners), *_NO_BREEDING)
+    table = np.empty((N_MOVES, len(first.features)))
+    if isinstance(first, RuleLearner):
+        return teams.RuleTeam(pool(learners), table.ravel(), table)
     kind = teams.TableTeam if isinstance(first, TableLearner) else teams.NetworkTeam
-    return kind(pool(learners), np.empty(N_MOVES * len(first.features)))
+    return kind(pool(learners), table.ravel())
 
 
 class _MesaPlayers:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from mesa_layered._worlds.overrides import OverrideDetector
 from mesa_layered.evolution import InnerGA, OuterGA
-from mesa_layered.learners import CaseLearner, NetworkLearner, TableLearner
+from mesa_layered.learners import CaseLearner, NetworkLearner, RuleLearner, TableLearner
 from mesa_layered.pursuit.agents import PredatorAgent, PreyAgent
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ _OVERRIDES = OverrideDetector(
         PredatorAgent: ("sense", "decide", "reward", "advance"),
         PreyAgent: ("decide", "advance"),
         CaseLearner: ("act", "reward"),
+        RuleLearner: ("choose", "reward"),
         TableLearner: ("act", "reward"),
         NetworkLearner: ("act", "reward"),
         InnerGA: ("run",),

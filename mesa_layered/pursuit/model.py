@@ -15,7 +15,7 @@ from mesa_layered._worlds.overrides import describe_engine
 from mesa_layered.activation import SimultaneousActivation
 from mesa_layered.evolution import Hook, Hooks, InnerGA, OuterGA
 from mesa_layered.experiments.policy_state import frozen
-from mesa_layered.learners import CaseLearner, Learner, NetworkPreset, TablePreset
+from mesa_layered.learners import CaseLearner, Learner, NetworkPreset, RulePreset, TablePreset
 from mesa_layered.learners.case_based.presets import Preset
 from mesa_layered.pursuit.agents import ObstacleAgent, PredatorAgent, PreyAgent
 from mesa_layered.pursuit.cycle import set_out
@@ -94,7 +94,7 @@ class PursuitModel(WorldModel):
         sensing_range: int | None = None,
         capture_by_collision: bool = False,
         cap: int = 500,
-        preset: str | Preset | TablePreset | NetworkPreset | None = None,
+        preset: str | Preset | RulePreset | TablePreset | NetworkPreset | None = None,
         test_runs: int = 500,
         cycles_per_step: int = CYCLES_PER_GENERATION,
         predator_class: type[PredatorAgent] = PredatorAgent,
@@ -114,7 +114,7 @@ class PursuitModel(WorldModel):
         checks.subclass("prey_class", prey_class, PreyAgent)
         self._cap, self._learners = cap, list[Any]()
         self._overrides_sense = predator_class.sense is not PredatorAgent.sense
-        if not isinstance(preset, TablePreset | NetworkPreset):  # validate under any policy
+        if not isinstance(preset, RulePreset | TablePreset | NetworkPreset):  # under any policy
             CaseLearner(N_MOVES, rng=0, cap=cap, preset="paper" if preset is None else preset)
 
         scenario, self._test_scenario, hook_seed, *self._predator_seeds = (

@@ -13,12 +13,22 @@ from mesa_layered.learners import (
     CaseLearner,
     NetworkLearner,
     NetworkPreset,
+    RuleLearner,
+    RulePreset,
     TableLearner,
     TablePreset,
 )
 from mesa_layered.pursuit.agents import PredatorAgent
 from mesa_layered.pursuit.scripts import SCRIPTS
-from mesa_layered.pursuit.senses import FEATURES, LABELS, MEASURES, label_views, measure_views
+from mesa_layered.pursuit.senses import (
+    FEATURES,
+    LABELS,
+    MEASURES,
+    POSITIONS,
+    label_views,
+    measure_views,
+    position_views,
+)
 from mesa_layered.pursuit.world import CYCLES_PER_GENERATION, N_MOVES, World
 
 PAPER_INNER_GA = InnerGA(PredatorAgent, every=3, mutation_half_life=100 * CYCLES_PER_GENERATION)
@@ -68,7 +78,7 @@ class Learning(NamedTuple):
         return views
 
     def make_learner(self, seed: int, others: list[Any], features: Any, cap: int) -> Any:
-        """Make one predator's learner, given the others so far. Tables are the whole team's."""
+        """Make one predator's learner, given the others so far. Tables and rules are the team's."""
         options = {"features": features, "preset": self.preset, "rng": seed}
         if self.learner is CaseLearner:
             return CaseLearner(N_MOVES, cap=cap, **options)
@@ -76,6 +86,8 @@ class Learning(NamedTuple):
             return NetworkLearner(N_MOVES, per_action=True, **options)
         if others:
             return others[0].teammate(rng=seed)
+        if self.learner is RuleLearner:
+            return RuleLearner(features=features, rng=seed, **vars(self.preset))
         return TableLearner(N_MOVES, per_action=True, labels="shared", capacity=2**20, **options)
 
 
@@ -106,6 +118,13 @@ LEARNING = {
         write_views=label_views,
         shares_reward=True,
     ),
+    "layered-rules": Learning(
+        RuleLearner,
+        RulePreset(discount=0.9),
+        features=POSITIONS,
+        write_views=position_views,
+        shares_reward=True,
+    ),
 }
 
 PAPER_POLICIES = (*SCRIPTS, "inner-ga", "outer-ga", "layered-ga")
@@ -122,7 +141,9 @@ def learning_of(policy: str, preset: Any, inner_ga: Any, outer_ga: Any) -> Learn
     if (learning := LEARNING.get(checks.one_of("policy", policy, POLICIES))) is None:
         return None
     # A preset of the case learner, as in a sweep over all policies, leaves the others as they are.
-    fits = learning.learner is CaseLearner or isinstance(preset, NetworkPreset | TablePreset)
+    fits = learning.learner is CaseLearner or isinstance(
+        preset, NetworkPreset | RulePreset | TablePreset
+    )
     return learning._replace(
         preset=preset if fits and preset is not None else learning.preset,
         inner_ga=learning.inner_ga and (inner_ga or learning.inner_ga),

@@ -29,6 +29,16 @@ MEASURES = (
     "odd_teammates",
     "lead",
 )
+POSITIONS = (
+    "aside",
+    "ahead",
+    "distance",
+    "closer",
+    "blocked",
+    "odd_teammates",
+    "lead",
+    *(f"mate{number}_{name}" for number in (1, 2, 3) for name in ("aside", "ahead", "distance")),
+)
 LABELS = (
     *(f"place beside teammate {number}" for number in (1, 2, 3)),
     *(f"way to teammate {number}" for number in (1, 2, 3)),
@@ -104,6 +114,22 @@ def measure_views(world: World, index: int, views: Floats) -> None:
             row[4] += across / max(_length(mate), 1)
             row[5] += up / max(_length(mate), 1)
         row[6], row[7] = odd, max(-3, min(lead, 3))
+
+
+@kernel
+def position_views(world: World, index: int, views: Floats) -> None:
+    """Write a row of `POSITIONS` for each move, into one flat array."""
+    own, mates = _position_of(world, index), _teammates_of(world, index)
+    odd = _parity(mates[0], own) + _parity(mates[1], own) + _parity(mates[2], own)
+    lead = max(_length(mates[0]), _length(mates[1]), _length(mates[2])) - _length(own)
+    for move in range(N_MOVES):
+        row, side = views[move * len(POSITIONS) :], _mirror_sign(own, move)
+        x, y = _rotated(own, move, side)
+        row[0], row[1], row[2], row[3] = x, y, _length(own), y < 0
+        row[4], row[5], row[6] = _ahead(world, index, move) > 0, odd, lead
+        for number, mate in enumerate(mates):
+            row[7 + 3 * number], row[8 + 3 * number] = _rotated(mate, move, side)
+            row[9 + 3 * number] = _length(mate)
 
 
 @kernel

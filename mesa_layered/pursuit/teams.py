@@ -5,11 +5,11 @@ from typing import NamedTuple
 from mesa_layered._core.addresses import memory_at
 from mesa_layered._core.kernels import Floats, Records, kernel, unchecked
 from mesa_layered.evolution.breeding import breed, operators_at
-from mesa_layered.learners.pools import Pool, act, reward
+from mesa_layered.learners.pools import Pool, act, choose, reward
 from mesa_layered.pursuit.cycle import play
 from mesa_layered.pursuit.rules import choose_prey_move
 from mesa_layered.pursuit.scripts import plan_moves
-from mesa_layered.pursuit.senses import label_views, measure_views, sense
+from mesa_layered.pursuit.senses import label_views, measure_views, position_views, sense
 from mesa_layered.pursuit.world import World
 
 
@@ -104,6 +104,31 @@ class TableTeam(NamedTuple):
         _pay_team_reward(self.learners, world)
 
 
+class RuleTeam(NamedTuple):
+    """Predators with pooled rule learners that share a rule base. ``views`` is scratch space."""
+
+    learners: Pool
+    views: Floats
+    table: Floats  # the same memory, with a row for each move
+
+    @kernel
+    def decide_predators(self, world: World) -> None:
+        """Let each learner choose among its predator's moves, by what it would see for each."""
+        for index in range(len(self.learners.rows)):
+            position_views(world, index, self.views)
+            world.bodies[index].move = choose(self.learners, index, self.table)
+
+    @kernel
+    def decide_prey(self, world: World) -> None:
+        """Let the prey follow its habit."""
+        _follow_habit(world)
+
+    @kernel
+    def advance(self, world: World) -> None:
+        """Pay each the team's reward."""
+        _pay_team_reward(self.learners, world)
+
+
 class NetworkTeam(NamedTuple):
     """Predators with pooled network learners. ``views`` is scratch space."""
 
@@ -128,5 +153,7 @@ class NetworkTeam(NamedTuple):
         _pay_team_reward(self.learners, world)
 
 
-PLAY = {team: unchecked(play) for team in (ScriptedTeam, CaseTeam, TableTeam, NetworkTeam)}
+PLAY = {
+    team: unchecked(play) for team in (ScriptedTeam, CaseTeam, RuleTeam, TableTeam, NetworkTeam)
+}
 """The compiled loop for each kind of team. Checking the types would cost more than a cycle."""

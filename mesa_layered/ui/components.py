@@ -11,7 +11,7 @@ import solara
 from mesa_layered.evolution import InnerGA, OuterGA
 from mesa_layered.experiments._discovery import Inventory, any_position
 from mesa_layered.layers import LayerStack
-from mesa_layered.learners import CaseLearner, ValueDecision
+from mesa_layered.learners import CaseLearner, RuleLearner, ValueDecision
 from mesa_layered.ui.case_tables import all_cases, decision_table
 from mesa_layered.ui.charts import Chart
 from mesa_layered.ui.markup import render, style_sheet
@@ -41,7 +41,7 @@ def LearningCurve(model: mesa.Model) -> None:
 
 @solara.component
 def LearnerInspector(model: mesa.Model) -> None:
-    """Show one agent's last decision, the case that fired, and all its cases."""
+    """Show one agent's last decision, its reasons, and all its rules or cases."""
     update_counter.get()
     chosen = solara.use_reactive(0)
     listed = solara.use_reactive(False)
@@ -55,7 +55,7 @@ def LearnerInspector(model: mesa.Model) -> None:
     with solara.Column():
         with solara.Row():
             solara.InputInt("Agent's unique_id (0: the oldest)", value=chosen, dense=True)
-            solara.Checkbox(label="All cases", value=listed)
+            solara.Checkbox(label="All rules or cases", value=listed)
         if (unique_id := chosen.value or min(learners, default=0)) in learners:
             kind, learner = learners[unique_id]
             _panel(_inspect(f"{kind} {unique_id}", learner, listed.value))
@@ -80,7 +80,7 @@ def LayerGraph(model: mesa.Model) -> None:
         (f"{name}, every {every:,} steps", does)
         for kind, name, does in (
             (OuterGA, "Outer GA", "replaces the least fit agents' learners with offspring"),
-            (InnerGA, "Inner GA", "breeds the cases inside each learner"),
+            (InnerGA, "Inner GA", "breeds the rules or cases inside each learner"),
         )
         for hook, every in timetable
         if isinstance(hook, kind)
@@ -99,6 +99,11 @@ def _inspect(name: str, learner: Any, listed: bool) -> str:
         decision = learner.explain()
     except ValueError:
         return render("learner", name, "It has made no decision yet.")
+    if isinstance(learner, RuleLearner):
+        tables = [render("values_table", decision, decision.actions)]
+        if listed:
+            tables.append(render("rules_table", learner.rules["rule"].tolist()))
+        return render("learner", name, decision, tables)
     if isinstance(decision, ValueDecision):
         return render("learner", name, decision, [render("values_table", decision)])
     if not isinstance(learner, CaseLearner):

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from mesa.experimental.continuous_space import ContinuousSpaceAgent
 
-from mesa_layered import AdaptivePreset, CaseLearner, TableLearner, TablePreset
+from mesa_layered import AdaptivePreset, CaseLearner, RuleLearner, TableLearner, TablePreset
 
 from .play import HOLD, variable_names
 from .stack import best_choice, options
@@ -17,9 +19,10 @@ if TYPE_CHECKING:
 State = dict[str, float]
 """The state variables by name, in metres and degrees."""
 
-LEARNERS: dict[str, tuple[Any, Any]] = {
-    "layered-ga": (CaseLearner, AdaptivePreset(discount=1)),
-    "td": (TableLearner, TablePreset(discount=1)),
+LEARNERS: dict[str, Callable[..., Any]] = {
+    "rules": partial(RuleLearner, discount=1),
+    "layered-ga": partial(CaseLearner, preset=AdaptivePreset(discount=1)),
+    "td": partial(TableLearner, preset=TablePreset(discount=1)),
 }
 
 
@@ -79,9 +82,8 @@ class LearningKeeper(Keeper):
 
     def __init__(self, space: Any, model: Keepaway, keepers: int) -> None:
         super().__init__(space, model, keepers)
-        kind, preset = LEARNERS[model.policy]
         names = variable_names(keepers, keepers - 1)
-        self.learner = kind(keepers, rng=model.rng, features=names, preset=preset)
+        self.learner = LEARNERS[model.policy](keepers, rng=model.rng, features=names)
         self._chose_at: int | None = None
 
     def choose(self, state: State) -> int:

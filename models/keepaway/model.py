@@ -4,7 +4,7 @@ import math
 import numbers
 from collections.abc import Iterable
 from types import MappingProxyType
-from typing import Any
+from typing import Any, cast
 
 import mesa
 import numpy as np
@@ -23,6 +23,7 @@ KEEPERS: dict[str, type[Keeper]] = {
     "random": RandomKeeper,
     "always-hold": Keeper,
     "hand-coded": RuleKeeper,
+    "rules": LearningKeeper,
     "layered-ga": LearningKeeper,
     "td": LearningKeeper,
     "stack-frozen": StackKeeper,
@@ -108,6 +109,10 @@ class Keepaway(mesa.Model):
         self.hooks, self._coach = Hooks(self), None
         if policy == "layered-ga":
             self.hooks = Hooks(self, InnerGA(Keeper, every=1), OuterGA(Keeper, every=episodes))
+        elif policy == "rules":  # the keepers see alike, so they share one rule base
+            first, *others = cast(list[LearningKeeper], self.keepers)
+            for keeper in others:
+                keeper.learner = first.learner.teammate(rng=self.rng)
         elif KEEPERS[policy] is StackKeeper:
             self._coach = Coach(self.match, self.rng, together=policy == "stack-together")
             self.stack = self._coach.stack

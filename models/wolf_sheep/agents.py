@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any, Self
 
 from mesa.discrete_space import Cell, CellAgent
 
-from mesa_layered import CaseLearner
+from mesa_layered import CaseLearner, RuleLearner
 
 if TYPE_CHECKING:
     from .model import WolfSheep
 
 DIRECTIONS = ((0, 1), (-1, 0), (0, -1), (1, 0))
+WAYS = ("north", "west", "south", "east")
 
 
 class Animal(CellAgent):
@@ -80,6 +81,16 @@ class LearningSheep(Sheep):
         ate = super().eat()
         self.learner.reward(self.payoff(ate))
         return ate
+
+
+class RuleSheep(LearningSheep):
+    """Learns rules that a person can read."""
+
+    def __init__(self, model: WolfSheep, cell: Cell, parent: Self | None = None) -> None:
+        super().__init__(model, cell, parent)
+        if parent is None:
+            features = [f"{thing}_{way}" for thing in ("grass", "danger") for way in WAYS]
+            self.learner = RuleLearner(actions=WAYS, features=features, rng=model.rng)
 
 
 class Wolf(Animal):

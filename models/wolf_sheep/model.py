@@ -8,9 +8,13 @@ from mesa.discrete_space import Cell, OrthogonalVonNeumannGrid
 
 from mesa_layered import Hooks, InnerGA, OuterGA
 
-from .agents import LearningSheep, Sheep, Wolf
+from .agents import LearningSheep, RuleSheep, Sheep, Wolf
 
-POLICIES = {"random": {"sheep_class": Sheep}, "learning": {"sheep_class": LearningSheep}}
+POLICIES = {
+    "random": {"sheep_class": Sheep},
+    "learning": {"sheep_class": LearningSheep},
+    "rules": {"sheep_class": RuleSheep},
+}
 
 
 class WolfSheep(mesa.Model):

@@ -23,6 +23,7 @@ from mesa_layered import (
     InnerGA,
     Layer,
     LayerStack,
+    RuleLearner,
     TableLearner,
     Tally,
     Weighted,
@@ -198,7 +199,7 @@ def make_model(place, birth, seeding, kind, meddles, played):
     place=st.sampled_from(list(PLACES)),
     birth=st.sampled_from(["init", "burn-in", "first use", "each step"]),
     seeding=st.sampled_from(["rng", "seed", "passed on", "read"]),
-    kind=st.sampled_from([CaseLearner, TableLearner, Averager, Derived]),
+    kind=st.sampled_from([RuleLearner, CaseLearner, TableLearner, Averager, Derived]),
     meddles=st.booleans(),
 )
 def test_no_learning_changes_nothing_and_a_file_acts_as_the_trained_model_did(

@@ -11,6 +11,7 @@ from mesa_layered import (
     Hooks,
     InnerGA,
     NetworkLearner,
+    RuleLearner,
     TableLearner,
     act_all,
     reward_all,
@@ -31,7 +32,7 @@ def knowledge(agents):
 
 
 @pytest.mark.parametrize("features", [("x", "y"), None])
-@pytest.mark.parametrize("kind", [CaseLearner, TableLearner, NetworkLearner])
+@pytest.mark.parametrize("kind", [RuleLearner, CaseLearner, TableLearner, NetworkLearner])
 def test_one_call_does_what_a_call_for_each_does(kind, features):
     (model, _), (_, twins) = crowd(kind, features), crowd(kind, features)
     for step, table in enumerate(SITUATIONS):

@@ -3,12 +3,20 @@
 import numpy as np
 import pytest
 
-from mesa_layered import AdaptivePreset, CaseLearner, NetworkLearner, NetworkPreset, TableLearner
+from mesa_layered import (
+    AdaptivePreset,
+    CaseLearner,
+    NetworkLearner,
+    NetworkPreset,
+    RuleLearner,
+    TableLearner,
+)
 from mesa_layered.learners import Reason
 
 KINDS = {
     "cases": CaseLearner,
     "fuzzy cases": lambda n_actions, rng: CaseLearner(n_actions, rng=rng, preset="fuzzy"),
+    "rules": RuleLearner,
     "tables": TableLearner,
 }
 

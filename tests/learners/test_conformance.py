@@ -11,12 +11,16 @@ from mesa_layered import (
     CaseLearner,
     NetworkLearner,
     NetworkPreset,
+    RuleLearner,
     TableLearner,
     check_learner,
 )
 from mesa_layered.compiled import pool
 
 KINDS = {
+    "rules": lambda seed: RuleLearner(3, rng=seed),
+    "ordered rules": lambda seed: RuleLearner(3, rng=seed, ordered=True),
+    "far-sighted rules": lambda seed: RuleLearner(3, rng=seed, discount=0.3),
     "cases": lambda seed: CaseLearner(3, rng=seed),
     "fuzzy cases": lambda seed: CaseLearner(3, rng=seed, preset="fuzzy"),
     "far-sighted cases": lambda seed: CaseLearner(3, rng=seed, preset=AdaptivePreset(discount=0.3)),
@@ -52,7 +56,7 @@ def test_units_make_no_difference(make):
 
 def test_a_learner_goes_on_alike_after_pickling_and_pooling(make):
     learner = make(0)
-    other = learner.teammate(rng=1) if isinstance(learner, TableLearner) else make(1)
+    other = learner.teammate(rng=1) if hasattr(learner, "teammate") else make(1)
     for each in (learner, other):
         live(each, 300)
     twin = pickle.loads(pickle.dumps(learner))

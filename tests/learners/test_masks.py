@@ -12,6 +12,7 @@ from mesa_layered import (
     Hooks,
     InnerGA,
     NetworkLearner,
+    RuleLearner,
     TableLearner,
     TablePreset,
     act_all,
@@ -30,7 +31,7 @@ from tests.helpers import (
     state_of,
 )
 
-KINDS = [CaseLearner, TableLearner, NetworkLearner]
+KINDS = [RuleLearner, CaseLearner, TableLearner, NetworkLearner]
 each_variant = pytest.mark.parametrize("make", VARIANTS.values(), ids=VARIANTS)
 
 

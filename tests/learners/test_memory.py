@@ -13,13 +13,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba.core import event
 
-from mesa_layered import CaseLearner, NetworkLearner, TableLearner, act_all, reward_all
+from mesa_layered import CaseLearner, NetworkLearner, RuleLearner, TableLearner, act_all, reward_all
 from mesa_layered._core.blocks import Block, move_to_rows
 from mesa_layered._core.layouts import Array, Layout, grow
 from mesa_layered.compiled import pool
 from tests.helpers import model_with
 
-KINDS = [CaseLearner, TableLearner, NetworkLearner]
+KINDS = [RuleLearner, CaseLearner, TableLearner, NetworkLearner]
 LAYOUT = Layout(
     count="i8",
     wide=Array("f8", ndim=2, grows=True),

@@ -12,6 +12,7 @@ from mesa_layered import (
     InnerGA,
     NetworkLearner,
     OuterGA,
+    RuleLearner,
     TableLearner,
     act_all,
     check_learner,
@@ -22,7 +23,7 @@ from mesa_layered import (
 from mesa_layered.compiled import act, kernel, pool, reward
 from tests.helpers import VARIANTS, Averaging, Carrier, model_with, shown_to, state_of
 
-KINDS = [CaseLearner, TableLearner, NetworkLearner]
+KINDS = [RuleLearner, CaseLearner, TableLearner, NetworkLearner]
 each_variant = pytest.mark.parametrize("make", VARIANTS.values(), ids=VARIANTS)
 
 

@@ -71,9 +71,9 @@ def test_even_a_life_of_one_decision_passes_something_on():
 
 def test_a_teammates_offspring_joins_the_team():
     one = labelled()
-    assert one.offspring()._table is not one._table
+    assert one.offspring()._shared is not one._shared
     child = one.teammate(rng=1).offspring()
-    assert child._table is one._table is one.offspring()._table
+    assert child._shared is one._shared is one.offspring()._shared
 
 
 def test_a_team_learns_from_its_mean_error():
@@ -130,7 +130,7 @@ def test_a_teammates_child_keeps_the_teams_tables_and_gets_genes_near_its_parent
     for _ in range(2):
         episode(one, ([1, 2], 8))
     other.inherit(one.copy(), learned=False)
-    assert other._table is one._table
+    assert other._shared is one._shared
     assert value(one, [1, 2]) == pytest.approx(4)
     assert all(0.6 < gene < 1.6 and gene != 1 for gene in other.genes.values())
 
@@ -191,7 +191,7 @@ def test_a_teams_table_is_saved_once_and_reaches_every_member(tmp_path):
     learned, (model, agents) = value(agents[0].learner, [7, -8]), team(3)
     load_policy(model, tmp_path / "team.json")
     assert [value(x.learner, [7, -8]) for x in agents] == [learned] * 3 != [0] * 3
-    assert agents[0].learner._table is agents[2].learner._table
+    assert agents[0].learner._shared is agents[2].learner._shared
 
 
 @pytest.mark.parametrize(("count", "least_right"), [(1000, 1000), (3000, 1024)])

@@ -15,7 +15,7 @@ def views_with(policy, places):
     return model.predators[0].sense()
 
 
-@pytest.mark.parametrize("policy", ["esp", "layered-td"])
+@pytest.mark.parametrize("policy", ["esp", "layered-td", "layered-rules"])
 def test_a_turned_or_mirrored_chase_looks_the_same(policy):
     places = np.array([(2, 1), (1, 1), (-4, 3), (5, -7), (0, 0), (0, -1)])
     views = views_with(policy, places)
@@ -49,7 +49,13 @@ def test_four_predators_learn_to_capture():
     assert runs["test_cycles"][2] < 25
 
 
-@pytest.mark.parametrize("policy", ["fuzzy-ga", "esp", "layered-td"])
+def test_four_predators_with_rules_learn_to_capture_in_a_short_training():
+    settings = {"predators": 4, "generations": 60, "test_runs": 100}
+    runs = compare(PursuitModel, ["layered-rules"], seeds=1, settings=settings, jobs=1).runs
+    assert runs["test_capture_rate"].item() > 0.6
+
+
+@pytest.mark.parametrize("policy", ["fuzzy-ga", "esp", "layered-td", "layered-rules"])
 def test_a_checkpoint_resumes_exactly_and_a_trained_file_plays(policy, tmp_path):
     whole, resumed = (
         PursuitModel(policy=policy, predators=4, generations=32, test_runs=0, rng=0) for _ in "ab"

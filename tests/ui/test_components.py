@@ -4,7 +4,7 @@ import mesa
 import pytest
 import solara
 
-from mesa_layered import CaseLearner, NetworkLearner, TableLearner
+from mesa_layered import CaseLearner, NetworkLearner, RuleLearner, TableLearner
 from mesa_layered.rescue import RescueModel
 from mesa_layered.ui import LayerGraph, LearnerInspector, LearningCurve
 from mesa_layered.ui.charts import Chart
@@ -31,7 +31,7 @@ def test_the_components_show_a_learning_model():
     assert "Outer GA, every 20 steps" in html_of(LayerGraph, model)
 
 
-@pytest.mark.parametrize("kind", [CaseLearner, TableLearner, NetworkLearner])
+@pytest.mark.parametrize("kind", [RuleLearner, CaseLearner, TableLearner, NetworkLearner])
 def test_the_inspector_shows_a_mask_and_no_feature_for_a_bandit(kind):
     model, _ = model_with(learner := kind(3, rng=0))
     for _ in range(50):

@@ -47,7 +47,7 @@ def test_the_inspector_foretells_the_move_and_marks_it_on_the_map(pursuit):
     assert "cases, the most used first" in frame.appendix
 
 
-@pytest.mark.parametrize("policy", ["fuzzy-ga", "esp", "layered-td"])
+@pytest.mark.parametrize("policy", ["fuzzy-ga", "esp", "layered-td", "layered-rules"])
 def test_every_learner_is_replayed_and_explained(pursuit, policy):
     select(pursuit.set(policy=policy).do("view", name="generation", value=4), 0)
     text = pursuit.frame().inspector

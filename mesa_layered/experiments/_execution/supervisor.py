@@ -12,6 +12,7 @@ import mesa
 
 from mesa_layered._core import saved
 from mesa_layered._core.supervision import SUPERVISOR, Supervised, Supervisor
+from mesa_layered.evolution import InnerGA
 from mesa_layered.experiments._discovery import Found, Inventory, any_position
 from mesa_layered.experiments._execution.locator import Locator
 from mesa_layered.experiments._execution.overrides import GAS, Overrides, Preload, with_settings
@@ -31,6 +32,10 @@ from mesa_layered.experiments.policy_state import (
     stack_name,
 )
 from mesa_layered.layers import LayerStack
+from mesa_layered.learners import RuleLearner
+
+BREEDING_LEARNER = "breeding learner"
+"""The name, among a run's examples, of a learner that has an inner GA with no hook."""
 
 
 class RunSupervisor(Supervisor):
@@ -269,6 +274,10 @@ class RunSupervisor(Supervisor):
             if not dataclasses.is_dataclass(getattr(learner, "preset", None)):
                 self._refuse(f"A {type(learner).__name__} has no preset for learner.* to change.")
             learner.preset = with_settings(learner.preset, settings)
+        if isinstance(learner, RuleLearner) and learner.preset.breeding:
+            self.examples.setdefault(BREEDING_LEARNER, learner)
+            if InnerGA in self._overrides.without:
+                learner.preset = dataclasses.replace(learner.preset, breeding=False)
         if self._saving and found.places:
             group = self._latest.setdefault(any_position(found.home.label), {})
             group[id(found.home.owner)] = found

@@ -10,12 +10,12 @@ import numpy as np
 from mesa_layered._core import checks
 from mesa_layered._core.blocks import Block
 from mesa_layered._core.kernels import unchecked_kernels
-from mesa_layered._core.streams import draw_seed
 from mesa_layered.learners._masks import pack_mask
 from mesa_layered.learners._record_learner import as_reward
 from mesa_layered.learners._rewards import REFUSED
-from mesa_layered.learners._validation import Features, saved_features
-from mesa_layered.learners._value_learner import MAX_ACTIONS, ValueLearner
+from mesa_layered.learners._team_learner import TeamLearner
+from mesa_layered.learners._validation import saved_features
+from mesa_layered.learners._value_learner import MAX_ACTIONS
 from mesa_layered.learners.base import SHARED, refuse_reward
 from mesa_layered.learners.tile_coding import rules, tiles
 from mesa_layered.learners.tile_coding.table import Table, reserve_queued
@@ -54,12 +54,15 @@ class TablePreset:
         checks.whole_number("half_life", self.half_life, 1)
 
 
-class TableLearner(ValueLearner):
+class TableLearner(TeamLearner):
     """Q-learning with tile coding and epsilon-greedy exploration.
 
     The value of an action is a sum of table entries, one from each tiling of the features. The
     learner corrects them by temporal differences, so rewards may come late. The method is described
     in "Reinforcement Learning: An Introduction", by Sutton and Barto.
+
+    A team, made with `teammate`, learns from the mean of its errors. So give all its members the
+    same reward.
 
     Examples:
         >>> learner = TableLearner(n_actions=2, rng=0)
@@ -84,7 +87,7 @@ class TableLearner(ValueLearner):
         preset: Its settings.
     """
 
-    __slots__ = ("_capacity", "_labels", "_table")
+    __slots__ = ("_capacity", "_labels")
 
     _kind = "table"
     _knowledge: ClassVar = {"genes": _GENES}
@@ -114,7 +117,7 @@ class TableLearner(ValueLearner):
         if self._capacity.bit_count() > 1:
             raise ValueError(f"capacity must be a power of two, such as 2**16, got {capacity}.")
         n_actions = checks.whole_number("n_actions", n_actions, 1, MAX_ACTIONS)
-        self._table = self._new_table(None)
+        self._shared = self._new_shared(None)
         super().__init__(n_actions, rng, features, per_action, preset)
 
     def act(
@@ -124,35 +127,24 @@ class TableLearner(ValueLearner):
         mask = None if allowed is None else pack_mask(allowed, self._n_actions)
         values = self._prepare_to_act(situation)
         decide = _rules.act if mask is None else _masked_rules.act
-        while (action := decide(self._block.memory, self._table.memory, values, mask)) == REFUSED:
-            if reserve_queued(self._table.memory):  # there was room, so the input is at fault
+        while (action := decide(self._block.memory, self._shared.memory, values, mask)) == REFUSED:
+            if reserve_queued(self._shared.memory):  # there was room, so the input is at fault
                 self._refuse(values)
-            self._table.make_room()
+            self._shared.make_room()
         return action
 
     def reward(self, amount: float, *, last: bool = False, truncated: bool = False) -> None:
         """Say what the last action was worth, as `CaseLearner.reward` does."""
         amount = amount if type(amount) is float else as_reward(amount)
-        while not _rules.reward(self._block.memory, self._table.memory, amount, last, truncated):
-            if reserve_queued(self._table.memory):  # there was room, so the input is at fault
+        while not _rules.reward(self._block.memory, self._shared.memory, amount, last, truncated):
+            if reserve_queued(self._shared.memory):  # there was room, so the input is at fault
                 refuse_reward(amount)
-            self._table.make_room()
-
-    def teammate(self, *, rng: np.random.Generator | int) -> Self:
-        """Return a learner with the same tables. A team learns from the mean of its errors.
-
-        So give all its members the same reward. No member's birth or `forget` touches the tables.
-        """
-        seed, mate = draw_seed(checks.generator(rng)), self._alias()
-        self._table["has_mates"] = True
-        mate._allocate(self._features, seed)
-        mate.frozen = self.frozen
-        return mate
+            self._shared.make_room()
 
     @property
     def size(self) -> int:
         """The number of entries in use."""
-        return int(self._table["n_nonzero"])
+        return int(self._shared["n_nonzero"])
 
     @property
     def genes(self) -> dict[str, float]:
@@ -169,52 +161,36 @@ class TableLearner(ValueLearner):
                 self._block[field] = min(max(self._block[field] + noise, -_GENE_LIMIT), _GENE_LIMIT)
         self._write_settings()
 
-    def copy(self) -> Self:
-        """Return a learner in the same state, with its own memory. It is in no team."""
-        twin = super().copy()
-        twin._table = self._table.copy()
-        return twin
-
-    def restore(self, earlier: Self) -> None:
-        """Go back to the state of a `copy` made earlier. A team's tables go back too."""
-        self._require_compatible([earlier])
-        table, n_features = self._table, earlier._table.n_features
-        self._require_teams_features(n_features, table)
-        super().restore(earlier)
-        if n_features is not None or not (table.has_mates or table.rows is not None):
-            table.assign(earlier._table)
-        else:  # the copy had seen no situation, and teammates or a pool rely on the shape
-            table.assign(self._new_table(table.n_features))
-
     def to_data(self) -> dict[str, Any]:
         """Describe all that the learner knows in what JSON can hold."""
         return super().to_data() | {
             "exact_key": int(self._block["pending_exact_key"]),
-            SHARED: self._table.describe(),
+            SHARED: self._shared.describe(),
         }
 
     def load_data(self, data: dict[str, Any], *, whole: bool = False) -> None:
         """Take on what `to_data` described. With ``whole``, its random stream and tally too."""
-        table, shared = self._table, data.get(SHARED, data)  # format 1 has it at the top
+        table, shared = self._shared, data.get(SHARED, data)  # format 1 has it at the top
         fits = data["learner"] == self._kind and table.n_features is not None
         if not (fits and table.has_entries_of(shared)):
             super().load_data(data | {SHARED: shared}, whole=whole)
             return
         # A teammate has loaded the entries, which would take too long for each of a large team.
-        self._table = self._new_table(table.n_features)
+        self._shared = self._new_shared(table.n_features)
         try:
-            self._require_teams_features(_count(saved_features(data)), table)
+            features = saved_features(data)
+            self._require_teams_features(None if features is None else len(features), table)
             super().load_data(data | {SHARED: shared | {"entries": ""}}, whole=whole)
-            table.take_all_but_entries(self._table)
+            table.take_all_but_entries(self._shared)
         finally:
-            self._table = table
+            self._shared = table
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self.size} entries, {self._n_actions} actions>"
 
     def _read(self, data: dict[str, Any], whole: bool) -> None:
         super()._read(data, whole)
-        self._table.read(data[SHARED], whole)
+        self._shared.read(data[SHARED], whole)
         self._write_settings()
         if whole:
             self._block["pending_exact_key"] = data.get("exact_key", 0)
@@ -239,7 +215,7 @@ class TableLearner(ValueLearner):
             return tiles.tilings(n_features)
         return [(index, 0 if self._labels == "shared" else index) for index in range(n_features)]
 
-    def _new_table(self, n_features: int | None) -> Table:
+    def _new_shared(self, n_features: int | None) -> Table:
         if n_features is None:
             return Table(0, [], self._capacity)
         return Table(n_features, self._tilings(n_features), self._capacity)
@@ -256,31 +232,9 @@ class TableLearner(ValueLearner):
             **shapes,
         )
 
-    def _newborn(self) -> Self:
-        """Let the child of a teammate join the team."""
-        if self._table.has_mates:
-            return self.teammate(rng=self._generator())
-        child = self._alias()
-        child._table = self._new_table(None)
-        child._allocate(self._features, self._split_stream())
-        return child
-
-    def _allocate(self, features: Features, seed: int) -> None:
-        """Make a new block, and a table too unless a teammate has made it."""
-        self._require_teams_features(_count(features), self._table)
-        if features is not None and self._table.has_mates and self._table.n_features is None:
-            self._table.assign(self._new_table(len(features)))
-        super()._allocate(features, seed)
-
-    @staticmethod
-    def _require_teams_features(count: int | None, table: Table) -> None:
-        known = table.n_features if table.has_mates else None
-        if None not in (known, count) and known != count:
-            raise ValueError(f"Its teammates have {known} features, and it has {count}.")
-
     def _start_life(self, parents: Sequence[Self], learned: bool) -> None:
         """Take genes between those of all parents and, unless in a team, the first one's table."""
-        block, table = self._block, self._table
+        block, table = self._block, self._shared
         for field in _GENES.values():
             block[field] = np.mean([parent._block[field] for parent in parents]) if parents else 0
         if parents:
@@ -291,12 +245,12 @@ class TableLearner(ValueLearner):
         if table.has_mates:
             return
         if parents and learned:
-            table.assign(parents[0]._table)
+            table.assign(parents[0]._shared)
             while not rules.empty_queue(table.memory):
                 table.make_room()
             block["tally"]["inherited"] += self.size
         else:
-            table.assign(self._new_table(len(self.features)))
+            table.assign(self._new_shared(len(self.features)))
 
     def _named_parts(self, amounts: list[float]) -> dict[str, float]:
         if not self._features:
@@ -310,18 +264,3 @@ class TableLearner(ValueLearner):
             parts[tiles.name_of(tiling, self._features)] += amount
         exact = zip(("the exploration bonus", "this very situation"), amounts[-2:], strict=True)
         return dict(parts) | {name: amount for name, amount in exact if amount}
-
-
-def _count(features: Features) -> int | None:
-    return None if features is None else len(features)
-
-
-def backup_of(learner: Any, tables: dict[Table, Table]) -> Any:
-    """Return a copy of any learner, only to restore. ``tables`` lets a team's be copied once."""
-    if type(learner) is not TableLearner:
-        return learner.copy()
-    twin = ValueLearner.copy(learner)
-    if learner._table not in tables:
-        tables[learner._table] = learner._table.copy()
-    twin._table = tables[learner._table]
-    return twin

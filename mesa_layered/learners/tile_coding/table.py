@@ -20,6 +20,7 @@ from mesa_layered.learners._running_stats import (
     MOMENTS,
     load_sample,
 )
+from mesa_layered.learners._team_learner import SharedBlock
 from mesa_layered.learners.tile_coding.tiles import TILING, WHOLE_KEY
 
 QUEUE = 16
@@ -77,7 +78,7 @@ _TABLE = Layout(
 open_table = opener(_TABLE)
 
 
-class Table(Block):
+class Table(SharedBlock):
     """The block that holds a table."""
 
     __slots__ = ("_packed",)
@@ -94,30 +95,24 @@ class Table(Block):
         self["capacity"], self["key_mask"], self["tilings"] = capacity, WHOLE_KEY, tilings
         self._packed = None
 
-    @property
-    def has_mates(self) -> bool:
-        """Whether a team shares the table."""
-        return bool(self["has_mates"])
-
     def copy(self) -> Self:
-        """Return a table with the same content, which no team shares."""
+        """See `SharedBlock`."""
         twin = super().copy()
-        twin["has_mates"], twin._packed = False, None
+        twin._packed = None
         return twin
 
     def assign(self, other: Block) -> None:
-        """Take on the content of another table."""
-        has_mates = self.has_mates
+        """See `SharedBlock`."""
         super().assign(other)
-        self["has_mates"], self._packed = has_mates, None
+        self._packed = None
 
     @property
     def n_features(self) -> int | None:
-        """The number of features, or None until a learner of the table knows them."""
+        """See `SharedBlock`."""
         return len(self["feature_stats"]) if len(self["tilings"]) else None
 
-    def largest_size(self) -> int:
-        """Return the bytes that the table can come to fill."""
+    def prepare_to_pool(self, n_learners: int) -> int:
+        """See `SharedBlock`."""
         return self.size_at("slots", 2 * int(self["capacity"]))
 
     def describe(self) -> dict[str, Any]:

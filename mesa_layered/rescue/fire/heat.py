@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_layered._core.kernels import kernel
+from mesa_layered._core.kernels import Singles, kernel
 from mesa_layered.rescue.fire import physics as constants
 from mesa_layered.rescue.fire.physics import Physics
-from mesa_layered.rescue.fire.products import Singles, add_upright, aligned, multiply_flat, padded
+from mesa_layered.rescue.fire.products import add_upright, aligned, multiply_flat, padded
 
 STARTING_TEMPERATURE = 70.5
 WATER_DAMAGED, BURNT_OUT = 4, 8

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.spatial import KDTree
 
-from mesa_layered._core.kernels import Floats, Indices, kernel
+from mesa_layered._core.kernels import Floats, Indices, Singles, kernel
 from mesa_layered.rescue.city import City
-from mesa_layered.rescue.fire.products import Matrix, Singles, aligned, in_strips
+from mesa_layered.rescue.fire.products import Matrix, aligned, in_strips
 from mesa_layered.rescue.fire.rays import cast_rays
 
 # The parameters of the ResQ Freiburg fire simulator of 2005. Triples are by material.

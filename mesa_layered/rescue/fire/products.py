@@ -1,15 +1,17 @@
 """SIMD products of a constant sparse matrix and a vector, which take most of a fire's time."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mesa_layered._core.kernels import Indices, Records, kernel, record
-from mesa_layered._core.simd import LANES, add_product, add_up, load, repeat, store
+from mesa_layered._core.kernels import Indices, Records, Singles, kernel, record
+from mesa_layered._core.simd import add_up, lanes_of, store
 
-Singles: TypeAlias = NDArray[np.float32]
+LANES = 8
+load, repeat = lanes_of(LANES)
+
 
 _LINE = record(place="u4", end="u4")
 _FIRST, _NEXT = np.uint64(0), np.uint64(1)
@@ -77,7 +79,7 @@ def add_upright(matrix: Matrix, vector: Singles, out: Singles) -> None:
         total = load(out, band.place)
         while strip < band.end:
             weights = load(matrix.weights, LANES * np.int64(strip))
-            total = add_product(total, weights, repeat(vector[matrix.places[strip]]))
+            total += weights * vector[matrix.places[strip]]
             strip += _NEXT
         store(out, band.place, total)
 
@@ -90,6 +92,6 @@ def multiply_flat(matrix: Matrix, vector: Singles, out: Singles) -> None:
         total = repeat(0.0)
         while strip < row.end:
             weights = load(matrix.weights, LANES * np.int64(strip))
-            total = add_product(total, weights, load(vector, matrix.places[strip]))
+            total += weights * load(vector, matrix.places[strip])
             strip += _NEXT
         out[row.place] = add_up(total)

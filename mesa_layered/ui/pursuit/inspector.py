@@ -6,6 +6,7 @@ import itertools
 from typing import Any
 
 from mesa_layered.learners import CaseLearner, TableLearner, ValueDecision
+from mesa_layered.pursuit.agents import move_of
 from mesa_layered.ui.case_tables import all_cases, decision_table
 from mesa_layered.ui.markup import render
 from mesa_layered.ui.pursuit.chase import Chase
@@ -48,7 +49,7 @@ class Inspector:
         """Return the predator's move for each offset of the prey, with other bodies unmoved."""
         offsets = itertools.product(_SEEN, _SEEN)
         seen = self._chase.situations_at(self._predator, cycle, offsets)
-        return {offset: self._learner.act(situation) for offset, situation in seen}
+        return {offset: move_of(self._learner, situation) for offset, situation in seen}
 
     def warm_up(self) -> None:
         """Compile what `describe` calls, so that the first click is answered at once."""
