@@ -18,6 +18,7 @@ from mesa_layered import (
     Layer,
     LayerStack,
     NetworkLearner,
+    RuleLearner,
     TableLearner,
     Total,
     ablate,
@@ -30,6 +31,7 @@ from models.wolf_sheep.agents import LearningSheep
 from models.wolf_sheep.model import WolfSheep
 
 LEARNERS: dict[str, Callable[[int, Any], Any]] = {
+    "rules": lambda actions, rng: RuleLearner(actions, rng=rng),
     "cases": lambda actions, rng: CaseLearner(actions, rng=rng),
     "fuzzy cases": lambda actions, rng: CaseLearner(actions, rng=rng, preset="fuzzy"),
     "tables": lambda actions, rng: TableLearner(actions, rng=rng),
@@ -64,6 +66,7 @@ def pursuit(maps: list[Path]) -> None:
         name: {"policy": name}
         for name in ("layered-ga", "careful-auction", "fuzzy-ga", "esp", "layered-td")
     }
+    policies["layered-rules"] = {"policy": "layered-rules", "generations": 100}
     policies["adaptive cases"] = {"preset": "adaptive", "outer_ga": DEFAULT_OUTER_GA}
     show(compare(PursuitModel, policies, settings={"predators": 4}), _TESTS[1:], "layered-ga")
     for settings in (
@@ -172,14 +175,14 @@ def _one_site_at_a_time() -> LayerStack:
 
 
 class _Flock(WolfSheep):
-    """Wolf-sheep with any learner. Only cases have an inner GA."""
+    """Wolf-sheep with any learner. Only cases and rules have an inner GA."""
 
     def __init__(self, *, learner: str = "cases", rng: int | None = None) -> None:
         super().__init__(rng=rng)
         flock: Any = self.agents_by_type[LearningSheep]
         for sheep in flock:
             sheep.learner = LEARNERS[learner](4, self.rng)
-        if "cases" not in learner:
+        if learner in ("tables", "network"):
             self.hooks.rearrange(lambda hook: hook if hasattr(hook, "grace") else None)
 
 

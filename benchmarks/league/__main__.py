@@ -1,7 +1,8 @@
-"""Hold our learners against outside ones: ``python -m benchmarks.league [table|late|tune]``.
+"""Hold our learners against others: ``python -m benchmarks.league [table|late|lives|tune]``.
 
-``table`` plays contextual bandits, ``late`` plays Gymnasium's control tasks, and ``tune`` searches
-for the peers' settings. Run it from the root of the repository, with the extra ``league``.
+``table`` plays contextual bandits, ``late`` plays Gymnasium's control tasks, ``lives`` takes each
+layer from rule learners with short lives, and ``tune`` searches for the peers' settings.
+Run it from the root of the repository, with the extra ``league``.
 """
 
 import argparse
@@ -9,6 +10,7 @@ import argparse
 from benchmarks.league.entrants import ENTRANTS, require
 from benchmarks.league.held_out import HELD_OUT
 from benchmarks.league.late import late_table
+from benchmarks.league.short_lives import short_lives
 from benchmarks.league.table import table
 from benchmarks.league.tasks import TASKS
 from benchmarks.league.tuning import FIRST_SEED, SEARCHES, tune
@@ -16,6 +18,7 @@ from benchmarks.league.tuning import FIRST_SEED, SEARCHES, tune
 ELIGIBLE = {
     "table": [name for name, entrant in ENTRANTS.items() if entrant.make],
     "late": [name for name, entrant in ENTRANTS.items() if entrant.late or entrant.train],
+    "lives": ["rules"],
     "tune": list(SEARCHES),
 }
 
@@ -38,6 +41,9 @@ def main() -> None:
     if given.what == "late":
         require("Playing the control tasks", ["gymnasium"])
         print(late_table(given.entrants, seeds, given.workers))
+    elif given.what == "lives":
+        require("Loading the data sets", ["river"])
+        short_lives(seeds, given.workers)
     elif given.held_out:
         print(table(given.entrants, HELD_OUT, seeds, given.workers))
     else:
@@ -50,7 +56,7 @@ def _arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("what", nargs="?", default="table", choices=ELIGIBLE)
     add("--entrants", nargs="+", metavar="NAME", help=f"any of: {', '.join(ENTRANTS)}")
-    add("--seeds", type=int, help="how many: by default 20 for table, 10 for late, a few for tune")
+    add("--seeds", type=int, help="how many: by default 20, but 10 for late and a few for tune")
     add("--first-seed", type=int, default=0, help=f"tune always starts at {FIRST_SEED}")
     add("--workers", type=int, default=1, help="processes; times are truest with one")
     add("--held-out", action="store_true", help="play table on the ten held-out tasks")

@@ -41,6 +41,8 @@ def _by_preset(learner: Callable[..., Any], preset: Callable[..., Any]) -> Entra
 
 
 ENTRANTS = {
+    "rules": Entrant(learners.RuleLearner, late=learners.RuleLearner),
+    "rules-unbred": Entrant(partial(learners.RuleLearner, breeding=False)),
     "cases": _by_preset(learners.CaseLearner, learners.AdaptivePreset),
     "fuzzy-cases": _by_preset(learners.CaseLearner, learners.FuzzyPreset),
     "tables": _by_preset(learners.TableLearner, learners.TablePreset),

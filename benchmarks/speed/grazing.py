@@ -12,6 +12,7 @@ from mesa_layered import (
     InnerGA,
     NetworkLearner,
     OuterGA,
+    RuleLearner,
     TableLearner,
     act_all,
     reward_all,
@@ -23,6 +24,7 @@ CELLS_EACH = 16
 RIPE = 24  # steps of growth after which grass is at its best; later it toughens
 
 LEARNERS: dict[str, Callable[..., Any]] = {
+    "rules": RuleLearner,
     "cases": CaseLearner,
     "fuzzy cases": lambda *args, **more: CaseLearner(*args, **more, preset="fuzzy"),
     "tables": TableLearner,
