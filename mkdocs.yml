@@ -36,6 +36,7 @@ nav:
   - index.md
   - tutorial.md
   - How to:
+      - rules.md
       - choosing.md
       - comparing.md
       - your-model.md
