@@ -17,7 +17,7 @@ from models.wolf_sheep import agents, model
 def test_learning_sheep_beat_random_sheep():
     comparison = compare(model.WolfSheep, seeds=5, jobs=1, progress=False)
     gain = comparison.differences("random").set_index("metric").loc["mean_sheep"]
-    assert gain["low"] > 0
+    assert (gain["low"] > 0).tolist() == [True, True]  # with cases, and with rules
 
 
 def test_one_seed_gives_one_flock_and_lambs_inherit():
