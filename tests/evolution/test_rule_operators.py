@@ -21,7 +21,7 @@ class Player(mesa.Agent):
 class Game(mesa.Model):
     def __init__(self, gas=(), players=1, rng=0):
         super().__init__(rng=rng)
-        self.learner = Player.create_agents(self, players)[0].learner
+        self.learner = next(iter(Player.create_agents(self, players))).learner
         self.hooks, self.score = Hooks(self, *gas), 0.0
 
     def step(self):
